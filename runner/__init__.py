@@ -1,0 +1,1 @@
+"""axiomsweep: a distributed experiment runner for clustering research."""

@@ -1,0 +1,1 @@
+"""The mathematics: data, seedings, algorithms, transforms, separation and bounds."""

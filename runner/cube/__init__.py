@@ -1,0 +1,1 @@
+"""The Zarr store: layout, identity, lock, commit and summaries."""

@@ -1,0 +1,1 @@
+"""From planned trials to Dask tasks to committed results."""

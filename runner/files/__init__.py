@@ -1,0 +1,1 @@
+"""Users' points, labels and distance tables."""
