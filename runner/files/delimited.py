@@ -1,0 +1,173 @@
+"""Delimited text as a grid of cells. CleverCSV recognises the dialect."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from runner.core.errors import InputError, counted
+from runner.files import storage
+from runner.files.options import DELIMITER_NAMES, Options, option
+from runner.files.sheet import TEXT, Column
+
+DELIMITERS = tuple(DELIMITER_NAMES.values())
+_ONE_COLUMN = "\x1f"  # a delimiter that no text holds
+_COMMENT = re.compile(r"\s*(?:#+|%+|//)(?:\s+|$)")  # the space tells it from #N/A and from a label like #1
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows of a file that hold something, padded with empty cells to one width."""
+
+    file: str
+    cells: Column  # (rows, width)
+    widths: NDArray[np.int64]  # (rows,), before padding
+    lines: NDArray[np.int64]  # (rows,), from 1
+    delimiter: str | None
+    comment: Sequence[str]  # the cells of the last comment above the rows, where NumPy writes a header
+    notes: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def row(self, index: int) -> list[str]:
+        """Return a row up to its last filled cell."""
+        cells = self.cells[index]
+        return list(cells[: np.flatnonzero(cells != "")[-1] + 1].tolist())
+
+    def between(self, start: int, stop: int | None = None) -> "Grid":
+        rows = slice(start, stop)
+        return replace(self, cells=self.cells[rows], widths=self.widths[rows], lines=self.lines[rows])
+
+    def noting(self, note: str) -> "Grid":
+        return replace(self, notes=(*self.notes, note))
+
+
+def decode(file: str, content: bytes, encoding: str | None) -> str:
+    import chardet
+
+    encoding = encoding or chardet.detect(content, max_bytes=len(content) + 1)["encoding"]
+    try:
+        return content.decode(encoding or "utf-8").removeprefix("\ufeff")
+    except LookupError as error:
+        raise InputError(
+            f'encoding: "{encoding}" is not an encoding. Try utf-8, utf-16 or cp1252.'
+        ) from error
+    except UnicodeError as error:
+        raise InputError(
+            f"{file} is not {encoding or 'utf-8'} text. Save it as CSV in UTF-8, or name its encoding, "
+            f"as in {option('encoding', 'cp1252')}."
+        ) from error
+
+
+def read_grid(file: str, text: str, options: Options, delimiters: Sequence[str] = DELIMITERS) -> Grid:
+    if "\0" in text:
+        raise InputError(f"{file} is not text, NPY, Parquet or ARFF. Save it as CSV in UTF-8.")
+    storage.check_size(file, max(text.count("\n"), text.count("\r")) // 2, 0)
+    lines = io.StringIO(text.rstrip("\x1a"), newline=None).readlines()
+    notes = _blank_out(lines, options)
+    delimiter = options.delimiter_character
+    if lines and (hint := _EXCEL_HINT.fullmatch(lines[0])):
+        delimiter, lines[0] = delimiter or hint[1], "\n"
+
+    comments = [index for index, line in enumerate(lines) if _COMMENT.match(line)]
+    top = next((i for i, line in enumerate(lines) if line.strip() and not _COMMENT.match(line)), 0)
+    above = [_COMMENT.sub("", lines[index], count=1) for index in comments if index < top]
+    for index in comments:
+        lines[index] = "\n"
+    if comments:
+        notes.append(f"{counted(len(comments), 'comment line')} skipped")
+
+    delimiter, quote = _dialect(lines, delimiter, delimiters, options)
+    cells, widths, numbers = _gather(file, _split(file, lines, delimiter, quote))
+    comment = [cell.strip('" \n') for cell in above[-1].split(delimiter.strip(" ") or None)] if above else []
+    return Grid(file, cells, widths, numbers, delimiter.strip(_ONE_COLUMN) or None, comment, tuple(notes))
+
+
+def _blank_out(lines: list[str], options: Options) -> list[str]:
+    """Empty the lines that the user asks to skip, so that the others keep their numbers, and say so."""
+    notes = []
+    if options.skip_rows:
+        lines[: options.skip_rows] = ["\n"] * min(options.skip_rows, len(lines))
+        notes.append(f"{counted(options.skip_rows, 'line')} skipped at the top")
+    if options.skip_footer:
+        filled = [index for index, line in enumerate(lines) if line.strip(",;| \t\n")]
+        for index in filled[-options.skip_footer :]:
+            lines[index] = "\n"
+        notes.append(f"{counted(options.skip_footer, 'line')} skipped at the end")
+    return notes
+
+
+def _dialect(
+    lines: list[str], delimiter: str | None, delimiters: Sequence[str], options: Options
+) -> tuple[str, str]:
+    """Return the delimiter and the quote. The sample is the end of the file, away from any title."""
+    import clevercsv
+
+    sample = ""
+    for count, line in enumerate(line for line in reversed(lines) if line.strip()):
+        sample = re.sub(" +", " ", line[:50_000].strip(" \n")) + "\n" + sample
+        if count >= 2 and len(sample) > 4_000:
+            break
+    if options.decimal_character == "," and '"' not in sample:
+        delimiters = [candidate for candidate in delimiters if candidate != ","]
+    found = clevercsv.Detector().detect(sample, delimiters=[delimiter] if delimiter else list(delimiters))
+    if found is None:
+        return delimiter or _ONE_COLUMN, '"'
+    return delimiter or found.delimiter or _ONE_COLUMN, "'" if found.quotechar == "'" else '"'
+
+
+def _split(file: str, lines: list[str], delimiter: str, quote: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row that holds something, with the line on which it starts."""
+    stream = (line.replace("\t", " ").strip() + "\n" for line in lines) if delimiter == " " else iter(lines)
+    # A quote that is never closed would swallow the rest of the file, and this last line with it.
+    reader = csv.reader(chain(stream, ["\n"]), delimiter=delimiter, quotechar=quote, skipinitialspace=True)
+    start = 1
+    try:
+        for row in reader:
+            if "".join(row).strip():
+                if reader.line_num > len(lines):
+                    raise InputError(f"{file}:{start}: a quotation mark opens here and is never closed.")
+                yield start, row
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{file}:{start}: this line cannot be split into cells ({error}). "
+            "Look for a stray quotation mark, or set `delimiter` (--delimiter)."
+        ) from error
+
+
+def _gather(
+    file: str, rows: Iterator[tuple[int, list[str]]]
+) -> tuple[Column, NDArray[np.int64], NDArray[np.int64]]:
+    """Pack rows into one array, a batch at a time, as Python's strings take four times the memory."""
+    batches: list[Column] = []
+    batch: list[str] = []
+    widths: list[int] = []
+    lines: list[int] = []
+    widest = 0
+    for line, row in rows:
+        batch += map(str.strip, row)
+        widths.append(len(row))
+        lines.append(line)
+        widest = max(widest, len(row))
+        if len(batch) > 100_000:
+            storage.check_size(file, len(lines), widest if len(lines) > 1 else 0)
+            batches.append(np.array(batch, dtype=TEXT))
+            batch = []
+    if not lines:
+        raise InputError(f"{file} holds no data.")
+    storage.check_size(file, len(lines), widest if len(lines) > 1 else 0)
+    flat = np.concatenate([*batches, np.array(batch, dtype=TEXT)])
+    if min(widths) == widest:
+        return flat.reshape(-1, widest), np.array(widths), np.array(lines)
+    cells = np.zeros((len(lines), widest), dtype=TEXT)
+    for index, (width, end) in enumerate(zip(widths, np.cumsum(widths), strict=True)):
+        cells[index, :width] = flat[end - width : end]
+    return cells, np.array(widths), np.array(lines)

@@ -1,0 +1,122 @@
+"""Cells as numbers: missing values, decimal commas and grouped digits."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from runner.core.errors import InputError
+from runner.files.options import option, quoted
+from runner.files.sheet import TEXT, Column, Sheet
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "?", "-", "–", "—", "."})
+LARGEST = 1e100  # sums of squared distances must stay finite
+
+_GROUPING = "'’ \u00a0\u2009\u202f"
+_MARKS = (".", ",")
+_OTHER = {".": ",", ",": "."}
+_SPELLING = {
+    mark: re.compile(
+        rf"[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{_OTHER[mark]}{_GROUPING}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:[eEdD][-+−]?\d+)?",
+        re.ASCII,
+    )
+    for mark in _MARKS
+}
+_TO_PYTHON = {mark: str.maketrans(f"{mark}−dD", ".-ee", _OTHER[mark] + _GROUPING) for mark in _MARKS}
+
+
+def is_missing(cell: str) -> bool:
+    return cell.casefold() in MISSING
+
+
+def is_number(cell: str) -> bool:
+    """Tell whether a cell is a number, with either decimal mark."""
+    return any(_SPELLING[mark].fullmatch(cell) for mark in _MARKS) or _is_infinite(cell)
+
+
+def to_numbers(sheet: Sheet, chosen: Sequence[int], decimal: str | None) -> tuple[NDArray[np.float64], str]:
+    """Return the chosen columns as (rows, len(chosen)) with NaN for missing values, and the decimal mark."""
+    mark = decimal or _decimal_mark(sheet, chosen)
+    values = np.empty((sheet.rows, len(chosen)))
+    for position, column in enumerate(chosen):
+        cells = sheet.columns[column]
+        values[:, position] = _parse(sheet, column, mark) if cells.dtype == TEXT else cells
+    too_large = np.abs(values) > LARGEST
+    if too_large.any():
+        row, position = np.argwhere(too_large)[0]
+        raise InputError(
+            f"{sheet.place(row)} has {quoted(sheet.columns[chosen[position]][row])} in "
+            f"{sheet.title(chosen[position])}. Values must be finite, and at most {LARGEST:g} in size."
+        )
+    return values, mark
+
+
+def _is_infinite(cell: str) -> bool:
+    return cell.lstrip("+-").casefold() in ("inf", "infinity")
+
+
+def _holds(cells: Column, character: str) -> NDArray[np.bool_]:
+    return np.strings.find(cells, character) >= 0
+
+
+def _decimal_mark(sheet: Sheet, chosen: Sequence[int]) -> str:
+    """Return the mark of the first number that can be read in only one way: 1,5 can, and 1,500 cannot."""
+    columns = [column for column in chosen if sheet.columns[column].dtype == TEXT]
+    # Semicolons come from places where 1.500 may well be fifteen hundred.
+    if sheet.delimiter != ";" and not any(_holds(sheet.columns[column], ",").any() for column in columns):
+        return "."
+    doubtful = None
+    for column in columns:
+        cells = sheet.columns[column]
+        for row in np.flatnonzero(_holds(cells, ",") | _holds(cells, ".")).tolist():
+            marks = [mark for mark in _MARKS if _SPELLING[mark].fullmatch(cells[row])]
+            if len(marks) == 1:
+                return marks[0]
+            if marks and doubtful is None:
+                doubtful = f"{sheet.place(row)} has {quoted(cells[row])} in {sheet.title(column)}"
+    if doubtful:
+        raise InputError(
+            f"{doubtful}, and no number in the file shows whether that mark sets off decimals or thousands. "
+            f"Name the decimal mark: {option('decimal', 'comma')} or {option('decimal', 'point')}."
+        )
+    return "."
+
+
+def _parse(sheet: Sheet, column: int, mark: str) -> NDArray[np.float64]:
+    cells = sheet.columns[column]
+    # NumPy converts a clean column at once, but would take the name 1_2 for twelve.
+    if not _holds(cells, _OTHER[mark]).any() and not _holds(cells, "_").any():
+        with suppress(ValueError):
+            return (cells if mark == "." else np.strings.replace(cells, ",", ".")).astype(np.float64)
+    values = np.full(len(cells), np.nan)
+    for row, cell in enumerate(cells.tolist()):
+        if _SPELLING[mark].fullmatch(cell):
+            values[row] = float(cell.translate(_TO_PYTHON[mark]))
+        elif _is_infinite(cell):
+            values[row] = np.inf
+        elif not is_missing(cell):
+            raise _not_a_number(sheet, row, column, mark)
+    return values
+
+
+def _not_a_number(sheet: Sheet, row: int, column: int, mark: str) -> InputError:
+    cell = sheet.columns[column][row]
+    hint = ""
+    if is_number(cell):
+        name = "point" if mark == "." else "comma"
+        hint = (
+            f" The file is read with a decimal {name}: use one mark throughout, or set `decimal` (--decimal)."
+        )
+    elif sheet.lines is not None and row == 0:
+        hint = (
+            f" If this row names the columns, say {option('header', True)}; "
+            f"if it is a title, {option('skip_rows', int(sheet.lines[0]))}."
+        )
+    elif sheet.lines is not None and row == sheet.rows - 1:
+        hint = f" If this row is a footer, say {option('skip_footer', 1)}."
+    return InputError(
+        f"{sheet.place(row)} has {quoted(cell)} in {sheet.title(column)}, which is not a number.{hint}"
+    )
