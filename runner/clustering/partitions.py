@@ -1,0 +1,123 @@
+"""A partition's centroids and k-means cost.
+
+Labels are (trials, n), numbered from 0. A negative label is in no cluster: a true label of noise, or the
+mark that fills the row of a trial with no answer.
+"""
+
+import numpy as np
+
+from runner.clustering.batch import Batch
+from runner.clustering.compiling import Floats, Indices, Labels, kernel, step
+from runner.clustering.distances import distance_to, distances_to
+from runner.clustering.lanes import WIDTH, bits, largest, load, maximum, repeat, total
+
+DECLINED = -1
+"""The algorithm's considered reply is that it has no partition for these data."""
+OUT_OF_BUDGET = -2
+"""A solver stopped before it knew the answer."""
+
+_EVERY_LANE = 2**WIDTH - 1
+
+
+def cost(batch: Batch, labels: Labels) -> Floats:
+    """Return each trial's Q, the sum of squared distances to the own centroid."""
+    return _cost(batch.points, labels, centroids(batch.points, labels))
+
+
+def centroids(points: Floats, labels: Labels) -> Floats:
+    """Return the centroids (trials, most clusters, dim). Those of labels that a trial lacks are NaN."""
+    return _centroids(points, labels, max(label_count(labels.reshape(-1)), 1))
+
+
+@kernel
+def label_count(labels: Labels) -> int:
+    """Return the largest of a row of labels, plus one."""
+    most = repeat(0)
+    for start in range(0, len(labels), WIDTH):
+        most = maximum(most, load(labels, start))
+    return int(largest(most)) + 1
+
+
+@step
+def same_label(labels: Labels, start: int) -> bool:
+    """Tell whether eight points from `start` on are in one cluster, as most are in generated data."""
+    whole = start + WIDTH <= len(labels) and labels[start] >= 0
+    return bool(whole and bits(load(labels, start) == labels[start]) == _EVERY_LANE)
+
+
+@step
+def sum_clusters(points: Floats, labels: Labels, sums: Floats, sizes: Indices) -> None:
+    """Set each cluster's sum of points (k, dim) and its size (k,)."""
+    for cluster in range(len(sizes)):
+        sizes[cluster] = 0
+        for axis in range(len(points)):
+            sums[cluster, axis] = 0.0
+    start = 0
+    while start < len(labels):
+        label, end = labels[start], start
+        while same_label(labels, end) and labels[end] == label:
+            end += WIDTH
+        if end > start:
+            sizes[label] += end - start
+            for axis in range(len(points)):
+                run = repeat(0.0)
+                for row in range(start, end, WIDTH):
+                    run += load(points[axis], row)
+                sums[label, axis] += total(run)
+        else:
+            end = min(start + WIDTH, len(labels))
+            for row in range(start, end):
+                if labels[row] >= 0:
+                    sizes[labels[row]] += 1
+                    for axis in range(len(points)):
+                        sums[labels[row], axis] += points[axis, row]
+        start = end
+
+
+@kernel
+def _centroids(points: Floats, labels: Labels, k: int) -> Floats:
+    trials, dim, _ = points.shape
+    means, sizes = np.empty((trials, k, dim)), np.empty(k, np.int64)
+    for trial in range(trials):
+        sum_clusters(points[trial], labels[trial], means[trial], sizes)
+        for cluster in range(k):
+            for axis in range(dim):
+                means[trial, cluster, axis] /= sizes[cluster]
+    return means
+
+
+@step
+def _sum_of_squares(points: Floats, labels: Labels, centres: Floats) -> float:
+    runs, rest = repeat(0.0), 0.0
+    for start in range(0, len(labels), WIDTH):
+        if same_label(labels, start):
+            runs += distances_to(points, start, centres[labels[start]])
+        else:
+            for row in range(start, min(start + WIDTH, len(labels))):
+                if labels[row] >= 0:
+                    rest += distance_to(points, row, centres[labels[row]])
+    return float(total(runs) + rest)
+
+
+@kernel
+def _cost(points: Floats, labels: Labels, centres: Floats) -> Floats:
+    costs = np.empty(len(points))
+    for trial in range(len(points)):
+        costs[trial] = _sum_of_squares(points[trial], labels[trial], centres[trial])
+    return costs
+
+
+@step
+def sort_by_label(labels: Labels, order: Indices, starts: Indices) -> None:
+    """List cluster c's rows, ascending, in order[starts[c] : starts[c + 1]]. starts: (k + 1,)."""
+    for cluster in range(len(starts)):
+        starts[cluster] = 0
+    for label in labels:
+        if label >= 0:
+            starts[label] += 1
+    for cluster in range(1, len(starts)):
+        starts[cluster] += starts[cluster - 1]
+    for row in range(len(labels) - 1, -1, -1):
+        if labels[row] >= 0:
+            starts[labels[row]] -= 1
+            order[starts[labels[row]]] = row

@@ -1,0 +1,92 @@
+"""Each point's squared distance to its nearest seed, and draws in proportion to such weights.
+
+The weights are summed in eight lanes, and the running sums are kept after every block of 64 points. A draw
+then picks a lane, a block and a point in it, and never scans all n weights.
+"""
+
+import numpy as np
+
+from runner.clustering.compiling import Floats, inline, kernel, step
+from runner.clustering.distances import distances_from
+from runner.clustering.lanes import WIDTH, load, minimum, positions, repeat, store, total, where
+
+_BLOCK = 64
+_JUST_BELOW = 1 - 2.0**-52
+
+
+@kernel
+def scratch(n: int) -> tuple[Floats, Floats]:
+    """Return room for n weights, padded to whole lanes, and for their running sums (blocks + 1, 8)."""
+    return np.zeros(-(-n // WIDTH) * WIDTH), np.zeros((-(-n // _BLOCK) + 1, WIDTH))
+
+
+@inline
+def forget_seeds(nearest: Floats, n: int) -> None:
+    """Put every point infinitely far from its nearest seed. The padding keeps a weight of 0."""
+    for start in range(0, len(nearest), WIDTH):
+        store(nearest, start, where(positions(start) < n, np.inf, 0.0))
+
+
+@step
+def tighten(nearest: Floats, running: Floats, data: Floats, is_table: bool, seed: int) -> None:
+    """Lower each point's squared distance to its nearest seed, given one more seed, and sum the result."""
+    sums = repeat(0.0)
+    for block in range(len(running) - 1):
+        for start in range(block * _BLOCK, min((block + 1) * _BLOCK, len(nearest)), WIDTH):
+            squared = minimum(distances_from(data, is_table, seed, start), load(nearest, start))
+            store(nearest, start, squared)
+            sums += squared
+        store(running[block + 1], 0, sums)
+
+
+@step
+def accumulate(weights: Floats, running: Floats) -> None:
+    """Prepare `running` for draws from weights other than those that `tighten` left."""
+    sums = repeat(0.0)
+    for start in range(0, len(weights), WIDTH):
+        sums += load(weights, start)
+        store(running[start // _BLOCK + 1], 0, sums)
+
+
+@step
+def potential(nearest: Floats, data: Floats, is_table: bool, seed: int) -> float:
+    """Return the sum that `tighten` would reach with this seed."""
+    sums = repeat(0.0)
+    for start in range(0, len(nearest), WIDTH):
+        sums += minimum(distances_from(data, is_table, seed, start), load(nearest, start))
+    return float(total(sums))
+
+
+@inline
+def draw_weighted(weights: Floats, running: Floats, uniform: float) -> int:
+    """Return a row with probability in proportion to its weight, or −1 if every weight is 0.
+
+    Each search repeats the additions that made its sums, so rounding never picks a row of weight 0. The
+    searches count instead of stopping early, because a branch here would be a coin toss.
+    """
+    totals = running[len(running) - 1]
+    whole = 0.0
+    for lane in range(WIDTH):
+        whole += totals[lane]
+    if not whole > 0:
+        return -1
+    target = uniform * whole
+    chosen, reached, before = 0, 0.0, 0.0
+    for lane in range(WIDTH - 1):
+        reached += totals[lane]
+        chosen += reached <= target
+        before = reached if reached <= target else before
+    target = min(target - before, totals[chosen] * _JUST_BELOW)
+
+    block, span = 0, len(running) - 1
+    while span > 1:
+        half = span // 2
+        block += half * (running[block + half, chosen] <= target)
+        span -= half
+
+    row = first = block * _BLOCK + chosen
+    reached = running[block, chosen]
+    for offset in range(0, _BLOCK - WIDTH, WIDTH):
+        reached += weights[min(first + offset, len(weights) - 1)]
+        row += WIDTH * (reached <= target)
+    return row

@@ -1,0 +1,96 @@
+"""Transforms that shrink clusters about their centroids and move the centroids apart."""
+
+import numpy as np
+
+from runner.clustering.batch import Batch, Source
+from runner.clustering.compiling import Flags, Floats, Labels, kernel, step
+from runner.clustering.lanes import WIDTH, load, store
+from runner.clustering.parameters import STRENGTH
+from runner.clustering.partitions import centroids, same_label
+from runner.clustering.randomness import Draws
+from runner.clustering.transforms.spread import least_spread
+from runner.core.parameters import Limits
+from runner.core.registry import register
+
+_SMALLEST = 1e-100
+"""Below this λ, or above its inverse, squared distances would underflow or overflow."""
+
+
+def _one_pass(source: Source, **_: object) -> float:
+    return 1e-9 * source.n * source.dim
+
+
+def _search(source: Source, **_: object) -> float:
+    return 2e-9 * source.n * source.dim * source.k
+
+
+@register("transform", "scale", limits={"shrink": Limits(_SMALLEST, 1 / _SMALLEST)}, cost=_one_pass)
+def scale(batch: Batch, labels: Labels, draws: Draws, *, shrink: float) -> tuple[Batch, Flags]:
+    """Multiply every distance by λ, which may exceed 1."""
+    factor = shrink**2 if batch.is_table else shrink
+    return Batch(batch.array * factor, batch.is_table), np.ones(len(batch), np.bool_)
+
+
+@register("transform", "centric", limits=STRENGTH, cost=_one_pass)
+def centric(batch: Batch, labels: Labels, draws: Draws, *, shrink: float) -> tuple[Batch, Flags]:
+    """Shrink one random cluster about its centroid: x → μ + λ(x − μ)."""
+    means = centroids(batch.points, labels)
+    factors = np.ones(means.shape[:2])
+    factors[np.arange(len(batch)), random_cluster(means, draws)] = shrink
+    return Batch(reshape(batch.points, labels, means, factors, np.ones(len(batch)))), np.ones(
+        len(batch), np.bool_
+    )
+
+
+@register("transform", "outer", limits={"shrink": Limits(_SMALLEST, 1)}, cost=_search)
+def outer(batch: Batch, labels: Labels, draws: Draws, *, shrink: float) -> tuple[Batch, Flags]:
+    """Spread the centroids by 1/λ, or by the least more at which no distance between clusters has fallen."""
+    return _shrink_and_spread(batch, labels, 1.0, 1 / shrink)
+
+
+@register("transform", "kleinberg", limits=STRENGTH, cost=_search)
+def kleinberg(batch: Batch, labels: Labels, draws: Draws, *, shrink: float) -> tuple[Batch, Flags]:
+    """Shrink every cluster by λ, then spread the centroids just until no distance between clusters has
+    fallen.
+    """
+    return _shrink_and_spread(batch, labels, shrink, 1.0)
+
+
+def random_cluster(means: Floats, draws: Draws) -> Labels:
+    """Pick one cluster in each trial uniformly, given the centroids (trials, most clusters, dim)."""
+    clusters = (~np.isnan(means[:, :, 0])).sum(axis=1)
+    return np.asarray(draws.uniform(1)[:, 0] * clusters, np.int32)
+
+
+def _shrink_and_spread(batch: Batch, labels: Labels, shrink: float, at_least: float) -> tuple[Batch, Flags]:
+    means = centroids(batch.points, labels)
+    spreads = least_spread(batch.points, labels, means, shrink, at_least)
+    valid = ~np.isnan(spreads)
+    factors = np.full(means.shape[:2], shrink)
+    return Batch(reshape(batch.points, labels, means, factors, np.where(valid, spreads, 1.0))), valid
+
+
+@kernel
+def reshape(points: Floats, labels: Labels, means: Floats, factors: Floats, spreads: Floats) -> Floats:
+    """Map x → s·μ + λ(x − μ), with a factor λ for each cluster (trials, k) and a spread s for each trial."""
+    moved = np.empty_like(points)
+    for trial in range(len(points)):
+        _reshape(points[trial], labels[trial], means[trial], factors[trial], spreads[trial], moved[trial])
+    return moved
+
+
+@step
+def _reshape(
+    points: Floats, labels: Labels, means: Floats, factors: Floats, spread: float, moved: Floats
+) -> None:
+    """Work as x → λx + (s − λ)μ, which is exact for a cluster that stays."""
+    for start in range(0, len(labels), WIDTH):
+        if same_label(labels, start):
+            factor, mean = factors[labels[start]], means[labels[start]]
+            for axis in range(len(points)):
+                store(moved[axis], start, load(points[axis], start) * factor + (spread - factor) * mean[axis])
+        else:
+            for row in range(start, min(start + WIDTH, len(labels))):
+                factor, mean = factors[labels[row]], means[labels[row]]
+                for axis in range(len(points)):
+                    moved[axis, row] = points[axis, row] * factor + (spread - factor) * mean[axis]

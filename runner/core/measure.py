@@ -1,0 +1,107 @@
+"""What the engine and the cube need from a measure, and the results that it hands them."""
+
+import enum
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from runner.core.parameters import Cell
+
+
+class State(enum.IntEnum):
+    """What became of one trial. The numbers are part of the cube's format."""
+
+    NOT_COMPUTED = 0
+    DONE = 1
+    INFEASIBLE = 2
+    FAILED = 3
+    ABSTAINED = 4
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One number that each trial yields: a yes or no (bool), a count (int) or a float."""
+
+    name: str
+    type: type
+    summary: str
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype({bool: np.int8, int: np.int32, float: np.float64}[self.type])
+
+    @property
+    def missing(self) -> float:
+        """The stored value that stands for "no result", and that xarray reads as NaN."""
+        return np.nan if self.type is float else -1
+
+    @property
+    def estimate(self) -> str:
+        """The name of this variable's summary over the seeds."""
+        return f"{self.name}_{'rate' if self.type is bool else 'mean'}"
+
+
+@dataclass
+class Outcomes:
+    """The results of some cells for some seeds. Every array is (cells, seeds)."""
+
+    state: NDArray[np.int8]
+    values: dict[str, NDArray[Any]]
+    errors: dict[int, str] = field(default_factory=dict)
+    """The first error of each row that has a failed trial."""
+
+    @classmethod
+    def blank(cls, variables: Sequence[Variable], cells: int, seeds: int) -> "Outcomes":
+        shape = (cells, seeds)
+        values = {each.name: np.full(shape, each.missing, each.dtype) for each in variables}
+        return cls(np.zeros(shape, np.int8), values)
+
+    def put(self, where: Any, other: "Outcomes") -> None:
+        """Copy another's arrays to the index `where`."""
+        self.state[where] = other.state
+        for name, array in self.values.items():
+            array[where] = other.values[name]
+
+    def part(self, where: Any) -> "Outcomes":
+        return Outcomes(self.state[where], {name: array[where] for name, array in self.values.items()})
+
+
+class Profile(NamedTuple):
+    """What is known of a feasible cell before it runs."""
+
+    seconds: float
+    """A first guess at the time of one trial."""
+    memory: int
+    """The bytes that one trial needs."""
+    family: Hashable
+    """Equal for cells that draw the same data, which are cheaper to compute together."""
+
+
+class Measure(Protocol):
+    """The protocol of one trial. It is pickled and sent to each worker once."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        """The variables to record. The first is the headline."""
+
+    @property
+    def fact_names(self) -> Mapping[str, str]:
+        """The name and summary of each number that `facts` may give."""
+
+    def profile(self, cell: Cell) -> Profile:
+        """Describe a cell, or raise InfeasibleError."""
+
+    def facts(self, cell: Cell) -> Mapping[str, float]:
+        """Return what holds for a feasible cell whatever the seed: `min_size` and the bounds."""
+
+    def compute(self, cells: Sequence[Cell], seeds: range, root_seed: int) -> Outcomes:
+        """Run the trials of feasible cells of one family."""
+
+    def stages(self, cell: Cell, seed: int, root_seed: int) -> Mapping[str, Any]:
+        """Run one trial and return what it made on the way, by name."""

@@ -1,0 +1,141 @@
+"""Methods by kind and name. Validation, `list`, the schema and the reference page all follow from here."""
+
+import importlib
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, SupportsIndex, TypeVar
+
+from runner.core.parameters import Cell, Limits, Parameter, Value
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Refinement:
+    """What a method can tell about its parameters once those that are not numbers are known."""
+
+    unused: tuple[str, ...] = ()
+    defaults: Mapping[str, Value] = field(default_factory=dict)
+    """Defaults that replace the parameters' own, such as k for a labelled file."""
+    defaults_from: tuple[str, ...] = ()
+    """The parameters, besides the method's name, on which those defaults depend."""
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    """A fingerprint of each outside input, such as a file's hash, for the cube's identity."""
+    notes: tuple[str, ...] = ()
+    """What the user should be told, such as how a file was read."""
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """A data family, seeding, algorithm, transform, criterion or measure.
+
+    `function` takes its kind's arguments by position and its parameters by keyword. `check` and `cost` take
+    a description of the data by position and the same keywords.
+    """
+
+    kind: str
+    name: str
+    function: Callable[..., Any]
+    summary: str
+    parameters: tuple[str, ...]
+    revision: int | str = 1
+    """Rises whenever any trial's value would change. A hash or a version for code that is not ours."""
+    limits: Mapping[str, Limits] = field(default_factory=dict)
+    """Narrower limits than the parameters' own."""
+    traits: Mapping[str, Any] = field(default_factory=dict)
+    """What else the users of this kind need to know. Each kind documents its own."""
+    check: Callable[..., None] | None = None
+    """Raises InfeasibleError where the method cannot run."""
+    cost: Callable[..., float] | None = None
+    """A first guess at the seconds that one trial takes. The engine corrects it by measurement."""
+    refine: Callable[[Cell], Refinement] | None = None
+    foreign: bool = False
+    """Whether it runs code that is not ours, which may hold the GIL, crash or ignore its seed."""
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        # A built-in travels by name, so that a worker uses its own compiled kernels.
+        if BUILT_IN.methods.get((self.kind, self.name)) is self:
+            return _import_built_in, (self.function.__module__, self.kind, self.name)
+        return super().__reduce_ex__(protocol)
+
+
+@dataclass(slots=True)
+class Bound:
+    """A method with its parameters filled in. A parameter that names a method holds another Bound."""
+
+    method: Method
+    arguments: dict[str, Any]
+
+    def __call__(self, *positional: Any) -> Any:
+        return self.method.function(*positional, **self.arguments)
+
+    def walk(self) -> Iterator["Bound"]:
+        """Yield this method and every method that it uses."""
+        yield self
+        for argument in self.arguments.values():
+            if isinstance(argument, Bound):
+                yield from argument.walk()
+
+    def key(self) -> tuple[Any, ...]:
+        """Return a hashable value that is equal for two bindings that compute the same."""
+        values = [value.key() if isinstance(value, Bound) else value for value in self.arguments.values()]
+        return (self.method.name, *values)
+
+
+@dataclass
+class Registry:
+    """The methods and parameters that an experiment can name."""
+
+    methods: dict[tuple[str, str], Method] = field(default_factory=dict)
+    parameters: dict[str, Parameter] = field(default_factory=dict)
+
+    def copy(self) -> "Registry":
+        return Registry(dict(self.methods), dict(self.parameters))
+
+    def declare(self, *parameters: Parameter) -> None:
+        for parameter in parameters:
+            if self.parameters.setdefault(parameter.name, parameter) != parameter:
+                raise ValueError(f"The parameter {parameter.name} is declared twice.")
+
+    def add(self, method: Method) -> None:
+        self.methods[method.kind, method.name] = method
+
+    def register(self, kind: str, name: str, **details: Any) -> Callable[[Function], Function]:
+        """Return a decorator that adds a function as a method. `details` are further fields of Method.
+
+        The function's keyword-only arguments are its parameters, and its docstring's first paragraph is
+        its summary.
+        """
+
+        def decorate(function: Function) -> Function:
+            arguments = inspect.signature(function).parameters.values()
+            parameters = tuple(each.name for each in arguments if each.kind is each.KEYWORD_ONLY)
+            summary = " ".join((inspect.getdoc(function) or "").split("\n\n")[0].split())
+            self.add(Method(kind, name, function, summary, parameters, **details))
+            return function
+
+        return decorate
+
+    def names(self, kind: str) -> list[str]:
+        return sorted(name for other, name in self.methods if other == kind)
+
+    def bind(self, kind: str, name: str, cell: Cell) -> Bound:
+        """Fill in a method's parameters from `cell`, and the rest from their defaults."""
+        method = self.methods[kind, name]
+        arguments = {}
+        for key in method.parameters:
+            parameter = self.parameters[key]
+            value = cell.get(key, parameter.default)
+            arguments[key] = self.bind(key, value, cell) if parameter.selects else value
+        return Bound(method, arguments)
+
+
+BUILT_IN = Registry()
+declare = BUILT_IN.declare
+register = BUILT_IN.register
+
+
+def _import_built_in(module: str, kind: str, name: str) -> Method:
+    importlib.import_module(module)
+    return BUILT_IN.methods[kind, name]

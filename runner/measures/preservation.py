@@ -1,0 +1,108 @@
+"""How often an algorithm keeps its answer when the data are transformed with respect to it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from runner.clustering.batch import Batch, Source
+from runner.clustering.comparing import compare
+from runner.clustering.compiling import Flags, Floats, Labels
+from runner.clustering.partitions import OUT_OF_BUDGET, cost
+from runner.clustering.randomness import Stream
+from runner.core.errors import IncompatibleError
+from runner.core.measure import Variable
+from runner.core.parameters import Parameter
+from runner.core.registry import Bound, declare, register
+from runner.measures.sample import Sample, require_labels
+
+declare(
+    Parameter(
+        "reference",
+        str,
+        "output",
+        "the partition Γ to preserve: the algorithm's own output, or the planted labels",
+        choices=("output", "planted"),
+    ),
+    Parameter(
+        "rerun",
+        str,
+        "same-seed",
+        "how the second run starts: from the same seed, a fresh seed, or Γ's centroids",
+        choices=("same-seed", "fresh-seed", "warm-start"),
+    ),
+)
+
+_VARIABLES = (
+    Variable("preserved", bool, "the answer on the transformed data is Γ"),
+    Variable("control", bool, "the same rerun on untouched data answers Γ"),
+    Variable("refined", bool, "the answer is Γ or splits its clusters"),
+    Variable("coarsened", bool, "the answer is Γ or merges its clusters"),
+    Variable("ari", float, "the adjusted Rand index of the answer and Γ"),
+    Variable("cost_ratio", float, "Γ's cost over the answer's, on the transformed data"),
+)
+
+
+def _check(source: Source, *, algorithm: Bound, reference: str, rerun: str, **_: object) -> None:
+    if reference == "planted":
+        require_labels(source, "reference: planted")
+        if source.noise:
+            raise IncompatibleError(
+                "reference: planted needs a partition of all the points, and some are noise"
+            )
+    if rerun == "warm-start" and "warm_start" not in algorithm.method.traits:
+        raise IncompatibleError(f"{algorithm.method.name} cannot start from a partition, as warm-start needs")
+
+
+@register("measure", "preservation", traits={"variables": _VARIABLES}, check=_check)
+def preservation(
+    sample: Sample, *, algorithm: Bound, transform: Bound, reference: str, rerun: str
+) -> dict[str, NDArray[Any]]:
+    """Take a partition Γ, transform the data with respect to it, and run the algorithm again."""
+    partition = sample.labels if reference == "planted" else sample.answer(algorithm)
+    unanswered = partition[:, 0] < 0
+    if unanswered.any():  # one cluster stands in, so that the later stages need no special case
+        partition = np.maximum(partition, 0)
+    stream = Stream.RERUN if rerun == "fresh-seed" else Stream.ALGORITHM
+
+    def run_again(batch: Batch) -> Labels:
+        answer: Labels
+        if rerun == "warm-start":
+            answer = algorithm.method.traits["warm_start"](batch, partition, **algorithm.arguments)
+        else:
+            answer = algorithm(batch, sample.source.k, sample.draws(stream))
+        return answer
+
+    def control() -> Flags:
+        repeatable = not any(bound.method.foreign for bound in algorithm.walk())
+        if repeatable and (reference, rerun) == ("output", "same-seed"):
+            return np.ones(len(partition), np.bool_)
+        return compare(run_again(sample.batch), partition).equal
+
+    transformed, valid = transform(sample.batch, partition, sample.draws(Stream.TRANSFORM))
+    answer = run_again(transformed)
+    sample.stages |= {"reference": partition, "transformed": transformed, "answer": answer}
+    comparison = compare(answer, partition)
+    results = {
+        "abstained": unanswered | ~valid | (answer[:, 0] == OUT_OF_BUDGET),
+        "preserved": comparison.equal,
+        "refined": comparison.refines,
+        "coarsened": comparison.coarsens,
+        "ari": comparison.ari,
+    }
+    if "control" in sample.wanted:
+        results["control"] = sample.once(("control", algorithm.key(), reference, rerun), control)
+    if "cost_ratio" in sample.wanted:
+        results["cost_ratio"] = _cost_ratio(transformed, partition, answer, comparison.equal)
+    return results
+
+
+def _cost_ratio(batch: Batch, partition: Labels, answer: Labels, equal: Flags) -> Floats:
+    """Return Γ's cost over the answer's, or NaN where another answer costs nothing or there is none."""
+    ratios = np.ones(len(batch))
+    changed = np.flatnonzero(~equal)
+    if len(changed):
+        batch = batch[changed]
+        costs = cost(batch, answer[changed])
+        ratios[changed] = cost(batch, partition[changed]) / np.where(costs > 0, costs, np.nan)
+    return ratios

@@ -1,0 +1,50 @@
+"""What a measure's protocol works on: one batch of trials."""
+
+from collections.abc import Callable, Collection, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+from runner.clustering.batch import Batch, Source
+from runner.clustering.compiling import Indices, Labels
+from runner.clustering.randomness import Draws, Stream
+from runner.core.errors import IncompatibleError
+from runner.core.registry import Bound
+
+Result = TypeVar("Result")
+
+
+@dataclass(slots=True)
+class Sample:
+    """The data of some seeds, shared by every cell that draws the same."""
+
+    source: Source
+    batch: Batch
+    labels: Labels
+    """The true labels (trials, n)."""
+    seeds: Indices
+    root_seed: int
+    wanted: Collection[str]
+    """The variables that are recorded. A protocol may skip the others."""
+    stages: dict[str, Any] = field(default_factory=dict)
+    """What the protocol made on the way, for replays: batches, labels and rows, by name."""
+    _shared: dict[Hashable, Any] = field(default_factory=dict)
+
+    def draws(self, stream: Stream) -> Draws:
+        return Draws(self.root_seed, stream, self.seeds)
+
+    def once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """Compute something that other cells will ask for under the same key. Nobody may write to it."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return cast(Result, self._shared[key])
+
+    def answer(self, algorithm: Bound, stream: Stream = Stream.ALGORITHM) -> Labels:
+        """Return an algorithm's labels for the untouched data."""
+        key = (algorithm.key(), stream)
+        labels: Labels = self.once(key, lambda: algorithm(self.batch, self.source.k, self.draws(stream)))
+        return labels
+
+
+def require_labels(source: Source, purpose: str) -> None:
+    if not source.sizes:
+        raise IncompatibleError(f"{purpose} needs the true clusters: name a column or a file under `labels`")
