@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from runner.clustering.compiling import Floats, Indices, Labels
 from runner.clustering.randomness import Draws
+from runner.clustering.tables import embed, squared_distances
+from runner.core.errors import InfeasibleError
 
 NOISE = -1
 """The true label of a point that belongs to no cluster."""
@@ -15,6 +17,8 @@ NOISE = -1
 MAX_POINTS = 100_000_000
 MAX_COORDINATES = 1_000_000_000
 """The most numbers, n × dim, in one data set."""
+MAX_TABLE_ROWS = 5_000
+"""The most rows for a method that needs every distance at once. One such table takes 200 MB."""
 
 
 @dataclass(frozen=True)
@@ -27,11 +31,17 @@ class Batch:
 
     array: Floats
     is_table: bool = False
+    _converted: list[Floats] = field(default_factory=list, init=False, repr=False, compare=False)
 
     @classmethod
     def of_points(cls, points: Floats, trials: int = 1) -> "Batch":
         """Return a batch that holds the same points (n, dim) for every trial."""
         return cls(np.repeat(np.asarray(points, np.float64).T[np.newaxis], trials, axis=0))
+
+    @classmethod
+    def of_table(cls, squared: Floats, trials: int = 1) -> "Batch":
+        """Return a batch that holds the same table (n, n) of squared distances for every trial."""
+        return cls(np.repeat(np.asarray(squared, np.float64)[np.newaxis], trials, axis=0), is_table=True)
 
     def __len__(self) -> int:
         return len(self.array)
@@ -45,8 +55,34 @@ class Batch:
 
     @property
     def points(self) -> Floats:
-        """The data as points (trials, dim, n)."""
-        return self.array
+        """The data as points (trials, dim, n). A table is embedded by the Lingoes shift, with dim = n."""
+        return self._other_form if self.is_table else self.array
+
+    @property
+    def table(self) -> Floats:
+        """The data as squared distances (trials, n, n)."""
+        return self.array if self.is_table else self._other_form
+
+    @property
+    def _other_form(self) -> Floats:
+        # Python 3.11's cached_property holds one lock for all batches, which would serialise the threads.
+        if not self._converted:
+            self._converted.append(embed(self.array) if self.is_table else squared_distances(self.array))
+        return self._converted[0]
+
+    def permuted(self, rows: Indices) -> "Batch":
+        """Return the data sets made of these rows (trials, any number), in this order."""
+        array = np.take_along_axis(self.array, rows[:, np.newaxis, :], axis=2)
+        if self.is_table:
+            array = np.take_along_axis(array, rows[:, :, np.newaxis], axis=1)
+        return Batch(np.ascontiguousarray(array), self.is_table)
+
+
+def unpermuted(labels: Labels, rows: Indices) -> Labels:
+    """Return the labels of `batch.permuted(rows)` in the order of `batch`."""
+    restored = np.empty_like(labels)
+    np.put_along_axis(restored, rows, labels, axis=1)
+    return restored
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +101,19 @@ class Source:
     is_table: bool = False
     ball_gap: float = math.nan
     """A gap between the clusters' balls that every data set has, in units of the largest radius."""
+    variational_ratio: float = math.nan
+    """A ratio g/√(2Q) that the true partition of every data set has."""
+    residual_ratio: float = math.nan
+    """A residual ratio that the true partition of every data set has."""
 
     @property
     def noise(self) -> int:
         return 0 if self.sizes is None else self.n - sum(self.sizes)
+
+
+def check_table_size(source: Source, **_: object) -> None:
+    """Refuse data whose table would be too large. This is the `check` of methods that need one."""
+    if source.n > MAX_TABLE_ROWS:
+        raise InfeasibleError(
+            f"n={source.n} is more than the {MAX_TABLE_ROWS:,} rows that a table of distances may have"
+        )

@@ -9,7 +9,7 @@ import numpy as np
 from runner.clustering.batch import Batch
 from runner.clustering.compiling import Floats, Indices, Labels, kernel, step
 from runner.clustering.distances import distance_to, distances_to
-from runner.clustering.lanes import WIDTH, bits, largest, load, maximum, repeat, total
+from runner.clustering.lanes import WIDTH, bits, largest, load, maximum, positions, repeat, total, where
 
 DECLINED = -1
 """The algorithm's considered reply is that it has no partition for these data."""
@@ -20,7 +20,9 @@ _EVERY_LANE = 2**WIDTH - 1
 
 
 def cost(batch: Batch, labels: Labels) -> Floats:
-    """Return each trial's Q, the sum of squared distances to the own centroid."""
+    """Return each trial's Q = Σ_C (1/|C|) Σ_{i<l in C} d²(i, l), which on points is the k-means cost."""
+    if batch.is_table:
+        return excess_cost(batch.array, labels, np.zeros(len(batch)))
     return _cost(batch.points, labels, centroids(batch.points, labels))
 
 
@@ -105,6 +107,35 @@ def _cost(points: Floats, labels: Labels, centres: Floats) -> Floats:
     for trial in range(len(points)):
         costs[trial] = _sum_of_squares(points[trial], labels[trial], centres[trial])
     return costs
+
+
+@kernel
+def excess_cost(tables: Floats, labels: Labels, floors: Floats) -> Floats:
+    """Return Q of tables (trials, n, n), with each squared distance counted from its trial's floor."""
+    costs = np.zeros(len(tables))
+    for trial in range(len(tables)):
+        own = labels[trial]
+        for row in range(len(own)):
+            if own[row] >= 0:
+                sums, mates = repeat(0.0), repeat(0)
+                for start in range(0, len(own), WIDTH):
+                    together = (load(own, start) == own[row]) & (positions(start) < len(own))
+                    excess = load(tables[trial, row], start) - floors[trial]
+                    sums += where(together & (positions(start) < row), excess, 0.0)
+                    mates += where(together, 1, 0)
+                costs[trial] += total(sums) / total(mates)
+    return costs
+
+
+@kernel
+def cluster_sizes(labels: Labels) -> Indices:
+    """Return the sizes (trials, most clusters). Those of labels that a trial lacks are 0."""
+    sizes = np.zeros((len(labels), max(label_count(labels.reshape(-1)), 1)), np.int64)
+    for trial in range(len(labels)):
+        for label in labels[trial]:
+            if label >= 0:
+                sizes[trial, label] += 1
+    return sizes
 
 
 @step

@@ -1,0 +1,52 @@
+"""From points to tables of squared distances, and back by the shift of Lingoes (1971)."""
+
+import numpy as np
+
+from runner.clustering.compiling import Floats, kernel
+from runner.clustering.distances import distances_to
+from runner.clustering.lanes import WIDTH, store
+
+
+@kernel
+def squared_distances(points: Floats) -> Floats:
+    """Return the tables (trials, n, n) of points (trials, dim, n)."""
+    trials, _, n = points.shape
+    tables = np.empty((trials, n, n))
+    for trial in range(trials):
+        data = points[trial]
+        for row in range(n):
+            centre, squared = data[:, row], tables[trial, row]
+            for start in range(0, n, WIDTH):
+                store(squared, start, distances_to(data, start, centre))
+    return tables
+
+
+def gram(tables: Floats) -> Floats:
+    """Return the centred inner products −½·J·D·J. A table is Euclidean if no eigenvalue is negative."""
+    centred = tables - tables.mean(axis=-1, keepdims=True)
+    return np.asarray((centred - centred.mean(axis=-2, keepdims=True)) / -2)
+
+
+def lingoes_constant(tables: Floats) -> Floats:
+    """Return for each table the least c ≥ 0 that makes it Euclidean when added to every squared distance."""
+    return 2 * np.abs(_without_rounding(np.asarray(np.linalg.eigvalsh(gram(tables))))[:, 0])
+
+
+def embed(tables: Floats) -> Floats:
+    """Return points (trials, n, n) whose squared distances are the tables' plus their Lingoes constants.
+
+    The axes come in order of falling variance, so the first two are classical scaling's picture.
+    """
+    if len(tables) > 1 and (tables == tables[0]).all():
+        return np.repeat(embed(tables[:1]), len(tables), axis=0)
+    values, vectors = np.linalg.eigh(gram(tables))
+    values = _without_rounding(values)
+    points = vectors.transpose(0, 2, 1) * np.sqrt(values - values[:, :1])[:, :, np.newaxis]
+    # Centring removes the one axis along which all points are equal.
+    return np.ascontiguousarray((points - points.mean(axis=2, keepdims=True))[:, ::-1])
+
+
+def _without_rounding(eigenvalues: Floats) -> Floats:
+    """Set to 0 the eigenvalues (trials, n) that only rounding keeps from it."""
+    noise = 4 * eigenvalues.shape[1] * np.finfo(float).eps * np.abs(eigenvalues).max(axis=1, keepdims=True)
+    return np.where(np.abs(eigenvalues) > noise, eigenvalues, 0.0)
