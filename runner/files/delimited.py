@@ -12,10 +12,13 @@ from numpy.typing import NDArray
 
 from runner.core.errors import InputError, counted
 from runner.files import storage
-from runner.files.options import DELIMITER_NAMES, Options, option
+from runner.files.options import DELIMITER_NAMES, Options
 from runner.files.sheet import TEXT, Column
+from runner.files.text import Text
 
 DELIMITERS = tuple(DELIMITER_NAMES.values())
+_TIERS = (";\t|,", " ")
+_PADDING = ",;| \t\n"
 _ONE_COLUMN = "\x1f"  # a delimiter that no text holds
 _COMMENT = re.compile(r"\s*(?:#+|%+|//)(?:\s+|$)")  # the space tells it from #N/A and from a label like #1
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
@@ -49,44 +52,23 @@ class Grid:
         return replace(self, notes=(*self.notes, note))
 
 
-def decode(file: str, content: bytes, encoding: str | None) -> str:
-    import chardet
-
-    encoding = encoding or chardet.detect(content, max_bytes=len(content) + 1)["encoding"]
-    try:
-        return content.decode(encoding or "utf-8").removeprefix("\ufeff")
-    except LookupError as error:
-        raise InputError(
-            f'encoding: "{encoding}" is not an encoding. Try utf-8, utf-16 or cp1252.'
-        ) from error
-    except UnicodeError as error:
-        raise InputError(
-            f"{file} is not {encoding or 'utf-8'} text. Save it as CSV in UTF-8, or name its encoding, "
-            f"as in {option('encoding', 'cp1252')}."
-        ) from error
-
-
-def read_grid(file: str, text: str, options: Options, delimiters: Sequence[str] = DELIMITERS) -> Grid:
-    if "\0" in text:
-        raise InputError(f"{file} is not text, NPY, Parquet or ARFF. Save it as CSV in UTF-8.")
-    storage.check_size(file, max(text.count("\n"), text.count("\r")) // 2, 0)
-    lines = io.StringIO(text.rstrip("\x1a"), newline=None).readlines()
-    notes = _blank_out(lines, options)
+def read_grid(text: Text, options: Options, delimiters: Sequence[str] = DELIMITERS) -> Grid:
+    file = text.file
+    storage.check_lines(file, text.content)
+    lines = io.StringIO(text.content.rstrip("\x1a"), newline=None).readlines()
+    notes = [*text.notes, *_blank_out(lines, options)]
     delimiter = options.delimiter_character
     if lines and (hint := _EXCEL_HINT.fullmatch(lines[0])):
         delimiter, lines[0] = delimiter or hint[1], "\n"
 
-    comments = [index for index, line in enumerate(lines) if _COMMENT.match(line)]
-    top = next((i for i, line in enumerate(lines) if line.strip() and not _COMMENT.match(line)), 0)
-    above = [_COMMENT.sub("", lines[index], count=1) for index in comments if index < top]
-    for index in comments:
-        lines[index] = "\n"
-    if comments:
-        notes.append(f"{counted(len(comments), 'comment line')} skipped")
-
-    delimiter, quote = _dialect(lines, delimiter, delimiters, options)
+    above = _blank_comments(lines, notes)
+    filled = [line for line in lines if line.strip(_PADDING)]
+    delimiter, quote = _dialect(filled, delimiter, delimiters, options)
+    if len(filled) > 2:
+        # The last row foretells the size, so that a file past the limits is refused before it is split.
+        storage.check_size(file, len(filled), len(filled[-1].split(delimiter.strip(" ") or None)))
     cells, widths, numbers = _gather(file, _split(file, lines, delimiter, quote))
-    comment = [cell.strip('" \n') for cell in above[-1].split(delimiter.strip(" ") or None)] if above else []
+    comment = [cell.strip('" \n') for cell in above.split(delimiter.strip(" ") or None)] if above else []
     return Grid(file, cells, widths, numbers, delimiter.strip(_ONE_COLUMN) or None, comment, tuple(notes))
 
 
@@ -97,30 +79,51 @@ def _blank_out(lines: list[str], options: Options) -> list[str]:
         lines[: options.skip_rows] = ["\n"] * min(options.skip_rows, len(lines))
         notes.append(f"{counted(options.skip_rows, 'line')} skipped at the top")
     if options.skip_footer:
-        filled = [index for index, line in enumerate(lines) if line.strip(",;| \t\n")]
+        filled = [index for index, line in enumerate(lines) if line.strip(_PADDING)]
         for index in filled[-options.skip_footer :]:
             lines[index] = "\n"
         notes.append(f"{counted(options.skip_footer, 'line')} skipped at the end")
     return notes
 
 
+def _blank_comments(lines: list[str], notes: list[str]) -> str:
+    """Empty the comments, note them and the empty lines, and return the last comment above the rows."""
+    comments = {index: lines[index] for index in range(len(lines)) if _COMMENT.match(lines[index])}
+    rows = [index for index, line in enumerate(lines) if line.strip(_PADDING) and index not in comments] or [
+        0
+    ]
+    empty = rows[-1] - rows[0] + 1 - len(rows) - sum(rows[0] < index < rows[-1] for index in comments)
+    for count, noun in ((len(comments), "comment line"), (empty, "empty line")):
+        if count:
+            notes.append(f"{counted(count, noun)} skipped")
+    for index in comments:
+        lines[index] = "\n"
+    above = [comment for index, comment in comments.items() if index < rows[0]]
+    return _COMMENT.sub("", above[-1], count=1) if above else ""
+
+
 def _dialect(
     lines: list[str], delimiter: str | None, delimiters: Sequence[str], options: Options
 ) -> tuple[str, str]:
-    """Return the delimiter and the quote. The sample is the end of the file, away from any title."""
+    """Return the delimiter and the quote, as CleverCSV finds them in the last rows, away from any title."""
     import clevercsv
 
     sample = ""
-    for count, line in enumerate(line for line in reversed(lines) if line.strip()):
-        sample = re.sub(" +", " ", line[:50_000].strip(" \n")) + "\n" + sample
+    for count, line in enumerate(reversed(lines[len(lines) // 3 :])):
+        sample = re.sub(" +", " ", line[:20_000].strip(" \n")) + "\n" + sample
         if count >= 2 and len(sample) > 4_000:
             break
     if options.decimal_character == "," and '"' not in sample:
-        delimiters = [candidate for candidate in delimiters if candidate != ","]
-    found = clevercsv.Detector().detect(sample, delimiters=[delimiter] if delimiter else list(delimiters))
-    if found is None:
-        return delimiter or _ONE_COLUMN, '"'
-    return delimiter or found.delimiter or _ONE_COLUMN, "'" if found.quotechar == "'" else '"'
+        delimiters = [mark for mark in delimiters if mark != ","]
+    # Labels and titles hold spaces, so a space is offered only if no other delimiter fits.
+    offers = (
+        [[delimiter]] if delimiter else [[mark for mark in tier if mark in delimiters] for tier in _TIERS]
+    )
+    for offer in filter(None, offers):
+        found = clevercsv.Detector().detect(sample, delimiters=offer)
+        if found is not None and found.delimiter:
+            return found.delimiter, "'" if found.quotechar == "'" else '"'
+    return delimiter or _ONE_COLUMN, '"'
 
 
 def _split(file: str, lines: list[str], delimiter: str, quote: str) -> Iterator[tuple[int, list[str]]]:

@@ -10,11 +10,11 @@ import numpy as np
 
 from runner.core.errors import InputError
 from runner.files import storage
-from runner.files.delimited import decode
 from runner.files.options import quoted
 from runner.files.sheet import TEXT, Column, Sheet
+from runner.files.text import Text, decode
 
-_ARFF = re.compile(r"^\s*@relation\s", re.IGNORECASE | re.MULTILINE)
+_ARFF = re.compile(r"^[ \t]*@relation\s", re.IGNORECASE | re.MULTILINE)
 _UNSUPPORTED = {
     b"PK\x03\x04": "a workbook, an NPZ file or another ZIP archive",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -29,7 +29,7 @@ _OFFLINE: dict[str, str | bool | int | float | list[str]] = {
 }
 
 
-def load(path: Path, encoding: str | None) -> Sheet | str:
+def load(path: Path, encoding: str | None) -> Sheet | Text:
     """Return a file's columns if its format defines them, and otherwise its text."""
     content = storage.read_bytes(path)
     if content.startswith(b"\x93NUMPY"):
@@ -40,7 +40,7 @@ def load(path: Path, encoding: str | None) -> Sheet | str:
         if content.startswith(signature):
             raise InputError(f"{path.name} is {kind}. Save the data as CSV, NPY or Parquet.")
     text = decode(path.name, content, encoding)
-    return _arff(path.name, text) if "@" in text[:100_000] and _ARFF.search(text[:100_000]) else text
+    return _arff(path.name, text.content) if _ARFF.search(text.content[:100_000]) else text
 
 
 def load_bundled(source: str) -> Sheet:
@@ -74,6 +74,8 @@ def _sheet(file: str, columns: list[Column], names: list[str] | None) -> Sheet:
 def _npy(file: str, content: bytes) -> Sheet:
     try:
         array = np.load(io.BytesIO(content), allow_pickle=False)
+        if array.dtype.kind == "U":
+            array = array.astype(TEXT)
     except Exception as error:  # a damaged header raises whatever Python's own parser raises
         raise InputError(f"{file} is not a whole NPY file of plain numbers or text: {error}.") from error
     if array.dtype.names and array.ndim == 1 and not any(array[name].ndim > 1 for name in array.dtype.names):
@@ -106,7 +108,7 @@ def _parquet(file: str, content: bytes) -> Sheet:
 def _arff(file: str, text: str) -> Sheet:
     from scipy.io import arff
 
-    storage.check_size(file, text.count("\n"), 0)
+    storage.check_lines(file, text)
     try:
         records, header = arff.loadarff(io.StringIO(text, newline=None))
     except (arff.ArffError, ValueError, NotImplementedError, IndexError, StopIteration) as error:

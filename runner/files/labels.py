@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
@@ -15,10 +16,11 @@ from runner.files.delimited import DELIMITERS, read_grid
 from runner.files.formats import load
 from runner.files.numbers import is_number
 from runner.files.options import Options, option, quoted
-from runner.files.sheet import Column, Sheet, all_differ, counts_up
+from runner.files.sheet import TEXT, Column, Sheet, all_differ, counts_up
+from runner.files.text import Text
 
-# Fewer than for numbers: "none" and "-" are fair names for a class.
-_MISSING = frozenset({"", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "?"})
+# Fewer than for numbers: "none" and "-" are fair names for a class, and so is sodium's "Na".
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
 _HEADINGS = frozenset({"label", "labels", "class", "cluster", "target", "species", "group", "category"})
 _DECIMAL = re.compile(r"[-+]?\d{1,30}([.,]\d{0,30})?([eE][-+]?\d{1,2})?", re.ASCII)
 
@@ -32,17 +34,17 @@ def find_labels(word: str, sheet: Sheet, folder: Path) -> int | Path:
     if (column := sheet.numbered(word)) is not None:
         return column
     raise InputError(
-        f"labels: {quoted(word)} is neither a column of {sheet.file} nor a file in {folder}. "
+        f"labels: {quoted(word)} is neither a column of {sheet.file} nor a file in {folder.absolute()}. "
         + sheet.choices(word)
     )
 
 
-def read_labels(path: Path, count: int, row_names: Column | None) -> Sheet:
+def read_labels(path: Path, count: int, row_names: Column | None, encoding: str | None) -> Sheet:
     """Return a sheet whose one column holds the labels of `count` points."""
-    loaded = load(path, None)
-    sheet = loaded if isinstance(loaded, Sheet) else _from_text(path.name, loaded, count)
+    loaded = load(path, encoding)
+    sheet = loaded if isinstance(loaded, Sheet) else _from_text(loaded, count)
     if sheet.rows == 1 and len(sheet.columns) == count:
-        sheet = Sheet(sheet.file, [np.concatenate(sheet.columns)])
+        sheet = Sheet(sheet.file, [np.concatenate(sheet.columns, dtype=TEXT, casting="unsafe")])
     if sheet.rows != count:
         raise InputError(
             f"{sheet.file} has {counted(sheet.rows, 'label')}, and the data have {counted(count, 'point')}. "
@@ -50,16 +52,16 @@ def read_labels(path: Path, count: int, row_names: Column | None) -> Sheet:
         )
     if len(sheet.columns) == 2 and all_differ(sheet.columns[0]):
         _check_order(sheet, row_names)
-        return sheet.with_row_names()
+        return replace(sheet, columns=sheet.columns[1:], names=None)
     if len(sheet.columns) > 1:
         raise InputError(f"{sheet.file} has {len(sheet.columns)} columns. Keep only the labels in it.")
     return sheet
 
 
-def _from_text(file: str, text: str, count: int) -> Sheet:
+def _from_text(text: Text, count: int) -> Sheet:
     # A space is part of a label, as in "Iris setosa", unless all are on one line or a row's name is quoted.
-    spaced = "\n" not in text.strip().replace("\r", "\n") or '" ' in text
-    grid = read_grid(file, text, Options(), [mark for mark in DELIMITERS if spaced or mark != " "])
+    spaced = len(text.content.strip().splitlines()) == 1 or '" ' in text.content
+    grid = read_grid(text, Options(), [mark for mark in DELIMITERS if spaced or mark != " "])
     extra = len(grid) - count
     if extra > 0:
         # What stands above the labels is a title or a header only if it could not be a label itself.
@@ -71,7 +73,7 @@ def _from_text(file: str, text: str, count: int) -> Sheet:
     first, *rest = columns[-1].tolist()
     if extra == 0 and first.casefold() in _HEADINGS and first not in rest:
         grid, columns = grid.between(1), [column[1:] for column in columns]
-    return Sheet(file, columns, lines=grid.lines)
+    return Sheet(text.file, columns, lines=grid.lines, notes=text.notes)
 
 
 def _check_order(sheet: Sheet, row_names: Column | None) -> None:
@@ -91,13 +93,25 @@ def label_texts(sheet: Sheet, column: int, noise_label: str | None) -> list[str 
     spelled = {cell: _spelling(str(cell)) for cell in set(cells) if cell == cell}
     noise = None if noise_label is None else _spelling(noise_label)
     texts = [spelled.get(cell, "NaN") for cell in cells]
-    fractions = [text for text in set(texts) if is_number(text) and not text.lstrip("-").isdigit()]
-    if 2 * len(fractions) > len(set(texts)) > 10:
+    gaps = {text for text in set(texts) if text.casefold() in _MISSING and text != "Na"} - {noise}
+    _refuse_non_labels(sheet, column, texts, set(texts) - gaps - {noise})
+    return [None if text in gaps else text for text in texts]
+
+
+def _refuse_non_labels(sheet: Sheet, column: int, texts: list[str], names: set[str]) -> None:
+    numbers = sorted(name for name in names if is_number(name))
+    fractions = [name for name in numbers if not name.lstrip("-").isdigit()]
+    if 2 * len(fractions) > len(names) > 10:
         raise InputError(
-            f"{sheet.file}: {sheet.title(column)} holds measurements such as {quoted(min(fractions))}, "
+            f"{sheet.file}: {sheet.title(column)} holds measurements such as {quoted(fractions[0])}, "
             "not labels. Choose another with `labels` (--labels)."
         )
-    return [None if text in _MISSING and text != noise else text for text in texts]
+    words = [name for name in names if not _DECIMAL.fullmatch(name)]
+    if len(words) == 1 < len(names) and texts.count(words[0]) == 1:
+        raise InputError(
+            f"{sheet.place(texts.index(words[0]))} has the label {quoted(words[0])}, and all others are "
+            f"numbers. Correct it or, if the point is noise, say {option('noise_label', quoted(words[0]))}."
+        )
 
 
 def _spelling(label: str) -> str:

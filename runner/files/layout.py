@@ -7,12 +7,12 @@ import numpy as np
 
 from runner.core.errors import InputError, counted
 from runner.files.delimited import Grid
-from runner.files.numbers import is_missing, is_number
+from runner.files.headerless import examine_top
+from runner.files.numbers import is_missing, is_number, starts_as_number
 from runner.files.options import Options, option, quoted
-from runner.files.sheet import Sheet, all_differ, counts_up
+from runner.files.sheet import NAME_HEADINGS, Sheet, all_differ, counts_up
 
 _TOP = 100  # rows in which a title and a header are sought
-_STARTS_AS_NUMBER = re.compile(r"[-+−(<>$€£']*\.?\d")
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 
@@ -21,6 +21,8 @@ def lay_out(grid: Grid, options: Options) -> Sheet:
     sample = [grid.row(index) for index in range(max(0, len(grid) - 50), len(grid))]
     width = Counter(len(row) for row in reversed(sample)).most_common(1)[0][0]
     numeric = [column for column in range(width) if _mostly_numbers(sample, column)]
+    if not numeric and len(grid) == 1:
+        raise InputError(f"{grid.file} has one line of text and no data.")
     if not numeric:
         raise InputError(
             f"{grid.file} has no column of numbers: line {grid.lines[-1]} starts with "
@@ -31,14 +33,15 @@ def lay_out(grid: Grid, options: Options) -> Sheet:
         raise InputError(f"{grid.file} has a header but no data.")
     if titles := (start if header is None else header):
         grid = grid.noting(f"{counted(titles, 'title line')} skipped")
+    if header is not None and start > header + 1:
+        grid = grid.noting("the line under the header skipped")
     body = grid.between(start)
     names = None if header is None else grid.row(header)
     if names is None and options.header is None:
-        body = _without_size_line(body, options)
-        names = _names_in_comment(body)
-        if names is None:
-            _refuse_doubtful_top(grid.between(0, start), body, numeric, options)
-    return _to_sheet(body, names, None if header is None else int(grid.widths[header]))
+        body, names = examine_top(body, numeric, options, titled=start > 0)
+    elif names is not None and _lacks_corner(names, body):
+        names = ["", *names]
+    return _to_sheet(body, names)
 
 
 def without_footer(grid: Grid, options: Options) -> Grid:
@@ -62,7 +65,7 @@ def without_footer(grid: Grid, options: Options) -> Grid:
 def _is_prose(row: list[str], delimiter: str | None) -> bool:
     """Tell whether a row is a line of words, which a space for a delimiter cuts into many cells."""
     filled = [cell for cell in row if cell]
-    if is_missing(filled[0]) or _STARTS_AS_NUMBER.match(filled[0]):
+    if is_missing(filled[0]) or starts_as_number(filled[0]):
         return False
     return len(filled) == 1 or (delimiter == " " and 2 * sum(map(is_number, filled)) < len(filled))
 
@@ -81,7 +84,7 @@ def _find_header(grid: Grid, numeric: list[int], options: Options) -> tuple[int 
     if options.header is not False:
         for index in reversed(range(first)):
             if _is_header(grid, index, numeric):
-                return index, index + 1
+                return index - _is_units_row(grid, index, numeric), index + 1
     start = 0
     while start < first and _is_title(grid, start, numeric):
         start += 1
@@ -96,22 +99,31 @@ def _is_data(cells: list[str]) -> bool:
 def _is_header(grid: Grid, index: int, numeric: list[int]) -> bool:
     row = grid.row(index)
     cells = [row[column] for column in numeric if column < len(row)]
-    words = [cell for cell in cells if not is_missing(cell) and not _STARTS_AS_NUMBER.match(cell)]
+    words = [cell for cell in cells if not is_missing(cell) and not starts_as_number(cell)]
     numbers = [cell for cell in cells if is_number(cell)]
     # pandas numbers the columns that have no name: 0, 1, label.
-    if not words or (numbers and not (len(numbers) > 1 and numbers[0] == "0" and counts_up(numbers))):
+    if not words or (numbers and not (numbers[0] == "0" and counts_up(numbers) and len(numbers) > 1)):
         return False
-    if len(row) > numeric[-1]:
-        return grid.delimiter != " " or len(row) == grid.widths[-1] or _has_row_names(grid, index)
-    return len(row) == grid.widths[-1] - 1 and _has_row_names(grid, index)
+    if _lacks_corner(row, grid.between(index + 1)):
+        return True
+    return len(row) > numeric[-1] and (grid.delimiter != " " or len(row) == grid.widths[-1])
 
 
-def _has_row_names(grid: Grid, header: int) -> bool:
-    """Tell whether this is how R's write.table saves: names of rows first, with no name above them."""
-    if header + 1 == len(grid) or grid.widths[header] != grid.widths[-1] - 1:
+def _is_units_row(grid: Grid, index: int, numeric: list[int]) -> bool:
+    """Tell whether a row of words only adds to the header above it."""
+    if index == 0 or not _is_header(grid, index - 1, numeric) or grid.widths[index - 1] != grid.widths[index]:
         return False
-    first = grid.cells[header + 1 :, 0]
-    return all_differ(first) and (not is_number(first[0]) or (first[0] == "1" and counts_up(first)))
+    names, units = ([cell for cell in grid.row(row) if cell] for row in (index - 1, index))
+    return len(units) < len(names) or all(cell[0] in "([" for cell in units)
+
+
+def _lacks_corner(header: list[str], body: Grid) -> bool:
+    """Tell whether this is how R's write.table saves: the rows' names first, with no cell above them."""
+    if not len(body) or len(header) != len(body.row(0)) - 1 or header[0].casefold() in NAME_HEADINGS:
+        return False
+    first = body.cells[:, 0]
+    numbered = first[0] == "1" and counts_up(first)
+    return (numbered or not (is_number(first[0]) or is_missing(first[0]))) and all_differ(first)
 
 
 def _is_title(grid: Grid, index: int, numeric: list[int]) -> bool:
@@ -132,58 +144,12 @@ def _numbers_under_empty_corner(grid: Grid) -> bool:
         and numbers[:1] == ["0"]
         and counts_up(numbers)
         and all_differ(grid.cells[:, 0])
-        and (bool(np.strings.isdigit(grid.cells[1:, 0]).all()) and len(grid) > 2)
+        and len(grid) > 2
+        and bool(np.strings.isdigit(grid.cells[1:, 0]).all())
     )
 
 
-def _names_in_comment(body: Grid) -> list[str] | None:
-    fits = len(body.comment) == body.widths[0] and not any(map(is_number, body.comment))
-    return list(body.comment) if fits else None
-
-
-def _without_size_line(body: Grid, options: Options) -> Grid:
-    """Deal with a first line such as "75 2" above 75 rows of 2."""
-    if len(body) < 3 or options.skip_rows is not None:
-        return body
-    first, width = body.row(0), len(body.row(1))
-    sizes = [[str(len(body) - 1), str(columns)] for columns in (width, width - 1)]
-    if first not in sizes and first != sizes[0][:1]:
-        return body
-    if len(first) < width:
-        return body.between(1).noting("the line that gives the size skipped")
-    raise InputError(
-        f"{body.file}:{body.lines[0]}: {quoted(' '.join(first))} may be a point, or the size of the "
-        f"{counted(len(body) - 1, 'row')} below it. Say {option('skip_rows', int(body.lines[0]))} to leave "
-        f"it out, or {option('header', False)} if it is a point."
-    )
-
-
-def _refuse_doubtful_top(titles: Grid, body: Grid, numeric: list[int], options: Options) -> None:
-    """Refuse a file with no header of words, if it may have one all the same."""
-    pairs = body.delimiter == "," and body.cells.shape[1] == 2 and not options.delimiter
-    if pairs and len(titles) and np.strings.isdigit(np.strings.lstrip(body.cells, "-")).all():
-        raise InputError(
-            f"{body.file}:{body.lines[0]}: {quoted(','.join(body.row(0)))} may be one number or two. "
-            f"Say {option('decimal', 'comma')} for one, or {option('delimiter', 'comma')} for two."
-        )
-    first = body.cells[0, numeric].tolist()
-    if len(body) < 10 or not all(cell.isdecimal() and len(cell) < 10 for cell in first):
-        return
-    if not counts_up(first) or (len(first) == 1 and first != ["0"]):
-        return
-    for column, cell in zip(numeric, first, strict=True):
-        below = body.cells[1:, column]
-        whole = [float(other) for other in below[np.strings.isdecimal(np.strings.lstrip(below, "-"))]]
-        if 2 * len(whole) < len(below) or (
-            len(first) > 1 and not min(whole) - 1 <= int(cell) <= max(whole) + 1
-        ):
-            raise InputError(
-                f"{body.file}:{body.lines[0]}: {quoted(', '.join(body.row(0)))} may be a point, or the "
-                f"columns' names. Say {option('header', True)} or {option('header', False)}."
-            )
-
-
-def _to_sheet(body: Grid, names: list[str] | None, header_width: int | None) -> Sheet:
+def _to_sheet(body: Grid, names: list[str] | None) -> Sheet:
     filled = np.flatnonzero((body.cells != "").any(axis=0))
     width = int(filled[-1]) + 1
     usual = int(np.bincount(body.widths).argmax()) if len(body) > 2 else int(body.widths[-1])
@@ -192,9 +158,7 @@ def _to_sheet(body: Grid, names: list[str] | None, header_width: int | None) -> 
     if uneven.any():
         raise _uneven(body, int(uneven.argmax()), min(usual, width))
     if names is not None:
-        if header_width == width - 1:
-            names = ["", *names]
-        if len(names) > usual or (header_width or width) < width - 1:
+        if len(names) > usual:
             raise InputError(
                 f"{body.file}: the header has {counted(len(names), 'name')}, and the rows below it have "
                 f"{counted(width, 'value')}. "

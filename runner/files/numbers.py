@@ -37,8 +37,13 @@ def is_number(cell: str) -> bool:
     return any(_SPELLING[mark].fullmatch(cell) for mark in _MARKS) or _is_infinite(cell)
 
 
-def to_numbers(sheet: Sheet, chosen: Sequence[int], decimal: str | None) -> tuple[NDArray[np.float64], str]:
-    """Return the chosen columns as (rows, len(chosen)) with NaN for missing values, and the decimal mark."""
+def starts_as_number(cell: str) -> bool:
+    """Tell whether a cell is a number or a spoilt one, such as "3 cm" or "<5", rather than a name."""
+    return bool(re.match(r"[-+−(<>$€£']*\.?\d", cell))
+
+
+def to_numbers(sheet: Sheet, chosen: Sequence[int], decimal: str | None) -> tuple[Sheet, NDArray[np.float64]]:
+    """Return the sheet, with a note on its decimal mark, and the chosen columns with NaN where missing."""
     mark = decimal or _decimal_mark(sheet, chosen)
     values = np.empty((sheet.rows, len(chosen)))
     for position, column in enumerate(chosen):
@@ -51,7 +56,7 @@ def to_numbers(sheet: Sheet, chosen: Sequence[int], decimal: str | None) -> tupl
             f"{sheet.place(row)} has {quoted(sheet.columns[chosen[position]][row])} in "
             f"{sheet.title(chosen[position])}. Values must be finite, and at most {LARGEST:g} in size."
         )
-    return values, mark
+    return sheet.noting("decimal commas") if mark == "," else sheet, values
 
 
 def _is_infinite(cell: str) -> bool:

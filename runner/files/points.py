@@ -1,44 +1,43 @@
 """Which columns of a sheet are the points' features."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from runner.core.errors import InputError
-from runner.files.numbers import is_missing, is_number
+from runner.files.numbers import is_missing, is_number, starts_as_number
 from runner.files.options import Options, option, quoted
-from runner.files.sheet import TEXT, Sheet, all_differ, counts_up
-
-# What R, pandas and readr write above the rows' names.
-_NO_NAME = frozenset({"", "unnamed: 0", "__index_level_0__", "rownames", "row.names", "...1"})
-_IDENTIFIERS = frozenset({"id", "index", "idx", "row", "no", "no.", "nr", "#"})
+from runner.files.sheet import NAME_HEADINGS, NO_NAME, TEXT, Sheet, all_differ, counts_up
 
 
 def set_row_names_aside(sheet: Sheet, options: Options) -> Sheet:
-    unnamed = bool(sheet.names) and sheet.names is not None and sheet.names[0].casefold() in _NO_NAME
+    unnamed = sheet.names is not None and sheet.names[0].casefold() in NO_NAME
     if options.row_names or (options.row_names is None and unnamed and len(sheet.columns) > 1):
         return sheet.with_row_names()
     return sheet
 
 
 def choose_features(
-    sheet: Sheet, words: Sequence[str] | None, label_column: int | None, options: Options
-) -> list[int]:
-    """Return the columns that the user picks, or else all but the labels."""
+    sheet: Sheet, words: Sequence[str] | None, label_column: int | None, options: Options, *, labelled: bool
+) -> tuple[list[int], list[int]]:
+    """Return the features, and the columns of text that are passed over."""
     if words is not None:
-        features = [_pick(sheet, str(word), label_column) for word in words]
+        features, text = [_pick(sheet, str(word), label_column) for word in words], []
         if len(set(features)) < len(features):
             raise InputError(f"columns: a column is given twice in {', '.join(map(str, words))}.")
     else:
-        features = [column for column in range(len(sheet.columns)) if column != label_column]
+        others = [column for column in range(len(sheet.columns)) if column != label_column]
+        features = [column for column in others if not _is_text(sheet, column)]
+        text = sorted(set(others) - set(features))
+        for column in text:
+            _check_remarks(sheet, column, labelled=labelled)
         if options.row_names is None and len(features) > 1 and features[0] == 0:
             _refuse_row_numbers(sheet)
-        for column in features:
-            _refuse_text(sheet, column, labelled=label_column is not None)
     if not features:
         raise InputError(f"{sheet.file} has no column left for the points' coordinates.")
-    return features
+    return features, text
 
 
 def _pick(sheet: Sheet, word: str, label_column: int | None) -> int:
@@ -56,7 +55,7 @@ def _refuse_row_numbers(sheet: Sheet) -> None:
     first = sheet.columns[0]
     if sheet.lines is None and sheet.names is None:
         return
-    named = sheet.name(0).casefold() in _IDENTIFIERS and all_differ(first)
+    named = sheet.name(0).casefold() in NAME_HEADINGS and all_differ(first)
     if named or (sheet.rows >= 10 and str(first[0]) in ("0", "1") and counts_up(first)):
         raise InputError(
             f"{sheet.file}: {sheet.title(0)} looks like the rows' numbers or names. Say "
@@ -64,13 +63,25 @@ def _refuse_row_numbers(sheet: Sheet) -> None:
         )
 
 
-def _refuse_text(sheet: Sheet, column: int, *, labelled: bool) -> None:
+def _is_text(sheet: Sheet, column: int) -> bool:
     cells = sheet.columns[column]
     if cells.dtype != TEXT:
-        return
-    sample = [cell for cell in cells[-50:].tolist() if not is_missing(cell)]
+        return False
     # Outside delimited text, a column of text is declared as such, even if its words are 1, 2 and 3.
-    if not sample or (sheet.lines is not None and any(map(is_number, sample))):
+    if sheet.lines is None:
+        return True
+    return not is_number(cells[-1]) and not any(map(is_number, set(cells.tolist())))
+
+
+def _check_remarks(sheet: Sheet, column: int, *, labelled: bool) -> None:
+    """Refuse a column of text if it could be the labels, or numbers in some disguise."""
+    words = [cell for cell in dict.fromkeys(sheet.columns[column].tolist()) if not is_missing(cell)]
+    if not words:
+        raise InputError(
+            f"{sheet.file}: {sheet.title(column)} has no values. "
+            "To leave it out, list the features in `columns` (--columns)."
+        )
+    if labelled and sheet.names and not any(map(starts_as_number, words)):
         return
     ways = [] if labelled else [f"if it holds the labels, say {option('labels', quoted(sheet.name(column)))}"]
     if column == 0 and sheet.row_names is None:
@@ -78,9 +89,26 @@ def _refuse_text(sheet: Sheet, column: int, *, labelled: bool) -> None:
     ways.append("to leave it out, list the features in `columns` (--columns)")
     advice = "; ".join(ways)
     raise InputError(
-        f"{sheet.file}: {sheet.title(column)} holds text or categories, such as {quoted(sample[-1])}. "
+        f"{sheet.file}: {sheet.title(column)} holds text or categories, such as {quoted(words[0])}. "
         f"{advice[0].upper()}{advice[1:]}."
     )
+
+
+def refuse_header_as_point(sheet: Sheet, label_column: int) -> None:
+    """Refuse a first row such as "400, 410, species", whose label is the only one that never recurs."""
+    if sheet.names is not None or sheet.lines is None or sheet.rows < 10:
+        return
+    first, *others = sheet.columns[label_column].tolist()
+    if (
+        first not in others
+        and not is_number(first)
+        and not is_missing(first)
+        and min(Counter(others).values()) > 1
+    ):
+        raise InputError(
+            f"{sheet.place(0)} is the only one labelled {quoted(first)}, so it may hold the columns' names. "
+            f"Say {option('header', True)} or {option('header', False)}."
+        )
 
 
 def refuse_table(sheet: Sheet, values: NDArray[np.float64]) -> None:

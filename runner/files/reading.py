@@ -93,7 +93,7 @@ def read_dataset(
     else:
         content = _table(cells, labels, folder, options, drop_missing)
 
-    texts, origin = _labels(content, noise_label, drop_missing)
+    texts, origin = _labels(content, noise_label, drop_missing, encoding)
     keep = ~content.incomplete
     if texts is not None:
         keep &= np.array([text is not None for text in texts])
@@ -134,7 +134,7 @@ def _open(source: str, folder: Path, options: Options) -> tuple[Sheet | Grid, tu
     if not storage.is_file(path):
         raise storage.no_such_file(source, path)
     loaded = load(path, options.encoding)
-    return loaded if isinstance(loaded, Sheet) else read_grid(path.name, loaded, options), (path,)
+    return loaded if isinstance(loaded, Sheet) else read_grid(loaded, options), (path,)
 
 
 def _points(
@@ -149,21 +149,28 @@ def _points(
     storage.check_size(sheet.file, sheet.rows, len(sheet.columns))
     found = None if labels is None else find_labels(labels, sheet, folder)
     label_column = found if isinstance(found, int) else None
+    if label_column is not None and options.header is None:
+        points.refuse_header_as_point(sheet, label_column)
     if sheet.file in BUNDLED:
         label_column = len(sheet.columns) - 1
-    features = points.choose_features(sheet, columns, label_column, options)
-    values, mark = to_numbers(sheet, features, options.decimal_character)
+    features, text = points.choose_features(sheet, columns, label_column, options, labelled=found is not None)
+    if text:
+        sheet = sheet.noting(f"{counted(len(text), 'text column')} left out ({_listed(sheet, text)})")
+    sheet, values = to_numbers(sheet, features, options.decimal_character)
     if columns is None:
         points.refuse_table(sheet, values)
     incomplete = np.asarray(np.isnan(values).any(axis=1))
     if incomplete.any() and not drop_missing:
         raise points.missing_value(sheet, features, values)
     names = tuple(sheet.name(column) for column in features)
-    shown = [quoted(name)[1:-1] for name in (names if len(names) <= 6 else (*names[:3], "…", names[-1]))]
-    shape = f"{counted(len(names), 'feature')} ({'' if sheet.names else 'columns '}{', '.join(shown)})"
-    return _Content(
-        sheet.noting("decimal commas") if mark == "," else sheet, values, incomplete, found, names, shape
-    )
+    shape = f"{counted(len(names), 'feature')} ({_listed(sheet, features)})"
+    return _Content(sheet, values, incomplete, found, names, shape)
+
+
+def _listed(sheet: Sheet, columns: Sequence[int]) -> str:
+    names = [quoted(sheet.name(column))[1:-1] for column in columns]
+    shown = ", ".join(names if len(names) <= 6 else [*names[:3], "…", names[-1]])
+    return shown if sheet.names else f"column{'s' * (len(names) > 1)} {shown}"
 
 
 def _table(
@@ -179,7 +186,7 @@ def _table(
 
 
 def _labels(
-    content: _Content, noise_label: str | None, drop_missing: bool
+    content: _Content, noise_label: str | None, drop_missing: bool, encoding: str | None
 ) -> tuple[list[str | None] | None, str]:
     """Return each point's label, and where the labels come from."""
     sheet, count = content.sheet, len(content.values)
@@ -191,7 +198,8 @@ def _labels(
         return None, ""
     if isinstance(content.labels, Path):
         row_names = sheet.row_names if sheet.rows == count else None
-        sheet, column, origin = read_labels(content.labels, count, row_names), 0, content.labels.name
+        sheet = read_labels(content.labels, count, row_names, encoding)
+        column, origin = 0, ", ".join([sheet.file, *sheet.notes])
     else:
         column, origin = content.labels, sheet.title(content.labels)
     if sheet.rows != count:

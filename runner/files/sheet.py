@@ -1,5 +1,6 @@
 """A file's content as columns: the form that every format is brought to."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -13,6 +14,10 @@ from runner.files.options import option, quoted
 
 TEXT = np.dtypes.StringDType()
 Column = NDArray[Any]  # of numbers, or of TEXT
+
+# What R, pandas and readr write above the rows' names, and what people write there.
+NO_NAME = frozenset({"", "unnamed: 0", "__index_level_0__", "rownames", "row.names", "...1"})
+NAME_HEADINGS = NO_NAME | {"id", "index", "idx", "name", "row", "no", "no.", "nr", "#"}
 
 
 @dataclass(frozen=True)
@@ -52,8 +57,11 @@ class Sheet:
         return sheet.noting("row names set aside")
 
     def named(self, word: str) -> int | None:
-        """Return the column with this name, if there is one."""
-        found = [column for column, name in enumerate(self.names or ()) if name == word.strip()]
+        """Return the column with this name, if there is one. Case matters only if it has to."""
+        names = list(enumerate(self.names or ()))
+        found = [column for column, name in names if name == word.strip()] or [
+            column for column, name in names if _folded(name) == _folded(word)
+        ]
         if len(found) > 1:
             raise InputError(
                 f"{self.file} has {len(found)} columns named {quoted(word)}. "
@@ -77,6 +85,10 @@ class Sheet:
         if self.lines is None:
             return numbers
         return f"{numbers} If its first row holds their names, say {option('header', True)}."
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def counts_up(cells: Iterable[object]) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from runner.core.errors import InputError, suggest
 
 MAX_BYTES = 2**30
-MAX_POINTS = 5_000_000
+MAX_ROWS = 5_000_000
 MAX_COLUMNS = 100_000
 MAX_TABLE_POINTS = 10_000
 MAX_CELLS = (MAX_TABLE_POINTS + 2) ** 2  # the largest table, with its names and labels
@@ -58,9 +58,15 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
 
 
+def check_lines(name: str, text: str) -> None:
+    lines = max(text.count("\n"), text.count("\r"))
+    if lines > MAX_ROWS:
+        raise InputError(f"{name} has {lines:,} lines, and the limit is {MAX_ROWS:,}.")
+
+
 def check_size(name: str, rows: int, columns: int) -> None:
     for count, limit, noun in (
-        (rows, MAX_POINTS, "rows"),
+        (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
         (rows * columns, MAX_CELLS, "values"),
     ):

@@ -45,6 +45,7 @@ def read_table(content: Sheet | Grid, labels: str | None, folder: Path, options:
     if not tables:
         # A reading that has the right shape knows best what is wrong.
         raise min(faults, key=lambda fault: isinstance(fault, _ShapeError))
+    tables = [table for table in tables if not np.isnan(table.distances).any()] or tables[:1]
     if any(not np.array_equal(table.distances, tables[0].distances, equal_nan=True) for table in tables[1:]):
         raise InputError(
             f"{content.file}: its first row or column counts 1, 2, 3, which may be distances or the points' "
@@ -66,17 +67,28 @@ def _declared(sheet: Sheet, options: Options) -> list[Sheet]:
 
 def _readings(grid: Grid, options: Options) -> Iterator[Sheet]:
     grid = _without_title(without_footer(grid, options), options)
+    if len(grid) == 1:
+        # Cells are converted a column at a time, so a condensed table in one row is stood on end.
+        lines = grid.lines.repeat(grid.cells.size)
+        yield Sheet(grid.file, [grid.cells[0]], None, None, lines, grid.delimiter, grid.notes)
+        return
     if len(grid) > storage.MAX_TABLE_POINTS + 1 and grid.cells.shape[1] > 2:
         storage.check_table_size(grid.file, len(grid))
     margin = 0
-    while len(grid) > 1 and not (grid.cells[:, margin] != "").any():
+    while not (grid.cells[:, margin] != "").any():
         margin += 1
     grid = replace(grid, cells=grid.cells[:, margin:])
     top = grid.row(0)
     side = grid.cells[1:, 0].tolist()
-    # Names that are any numbers at all are told by standing both above the table and beside it.
-    matched = len(side) > 1 and top[0] != "0" and top[-len(side) :] == side
-    headers = _may_be_names(top[1:] or top, options.header, matched) if len(grid) > 1 else [False]
+    # Names that are numbers stand both above the table and beside it, with no distance in the corner.
+    corner = top[: -len(side)]
+    matched = (
+        len(side) > 1
+        and top[-len(side) :] == side
+        and all(map(str.isdecimal, side))
+        and (not corner or not (is_number(corner[0]) or corner[0] == grid.cells[1, 1]))
+    )
+    headers = _may_be_names(top[1:] or top, options.header, matched)
     row_names = _may_be_names(side, options.row_names, matched) if grid.cells.shape[1] > 1 else [False]
     for has_header, has_names in product(headers, row_names):
         body = grid.between(int(has_header))
@@ -92,10 +104,10 @@ def _may_be_names(cells: Sequence[str], stated: bool | None, matched: bool) -> l
     if stated is not None:
         return [stated]
     words = sum(not is_number(cell) and not is_missing(cell) for cell in cells)
-    if 2 * words > len(cells):
+    if matched or 2 * words > len(cells):
         return [True]
     numbers = [cell for cell in cells if is_number(cell)]
-    return [False, True] if matched or (numbers and counts_up(numbers)) else [False]
+    return [False, True] if numbers[:1] in (["0"], ["1"], ["2"]) and counts_up(numbers) else [False]
 
 
 def _without_title(grid: Grid, options: Options) -> Grid:
@@ -149,12 +161,13 @@ def _to_table(sheet: Sheet, labels: str | None, folder: Path, options: Options) 
         raise _ShapeError(
             f"{sheet.file} has {counted(height, 'row')} of {counted(width, 'value')}. A table of distances "
             "is a square, a triangle, or one row or column of all n(n − 1)/2 pairs. If it has names that "
-            f"are numbers, say {option('header', True)} or {option('row_names', True)}."
+            f"are numbers, say {option('header', True)} or {option('row_names', True)}; "
+            f"if its commas are decimal marks, {option('decimal', 'comma')}."
         )
-    values, mark = to_numbers(sheet, chosen, options.decimal_character)
+    sheet, values = to_numbers(sheet, chosen, options.decimal_character)
     square, form = to_square(sheet.file, values[rows, columns])
     _check_names(sheet, chosen, len(square), form)
-    table = Table(square, form, sheet.noting("decimal commas") if mark == "," else sheet, found)
+    table = Table(square, form, sheet, found)
     return replace(table, distances=symmetric(sheet.file, square, table.point))
 
 
@@ -172,6 +185,11 @@ def _check_names(sheet: Sheet, chosen: Sequence[int], points: int, form: str) ->
         return
     beside = [str(name) for name in sheet.row_names.tolist()]
     above = [sheet.name(column) for column in chosen]
+    if "" in beside:
+        raise InputError(
+            f"{sheet.place(beside.index(''))} has no name, and other rows have. "
+            "If a title stands above it, set `skip_rows` (--skip-rows)."
+        )
     if len(beside) > points:
         raise InputError(f"{sheet.file} names {counted(len(beside), 'row')}, but has distances for {points}.")
     if sheet.names and beside != above and sorted(beside) == sorted(above):

@@ -51,7 +51,7 @@ def _mirror(file: str, lower: Floats) -> Floats:
         )
     # A triangle that does not end its rows in zeros was saved without its diagonal.
     if 2 * np.count_nonzero(diagonal > TOLERANCE * np.nanmax(lower, initial=0)) > len(lower):
-        lower = np.pad(lower, ((1, 0), (0, 1)))
+        lower = np.pad(np.tril(lower), ((1, 0), (0, 1)))
         storage.check_table_size(file, len(lower))
     return np.tril(lower) + np.tril(lower, -1).T
 
@@ -66,7 +66,9 @@ def symmetric(file: str, table: Floats, point: Callable[[int], str]) -> Floats:
             f"{file}: the distance from {point(index)} to itself is {table[index, index]:g}, not 0. "
             "If the file holds points, leave out `distances` (--distances)."
         )
-    np.fill_diagonal(table, 0)
+    # A diagonal may be left empty as a whole. A single gap in it is a missing value like any other.
+    gaps = np.isnan(table.diagonal())
+    np.fill_diagonal(table, 0 if gaps.all() else np.where(gaps, np.nan, 0))
     if (wrong := table < 0).any():
         row, column = divmod(int(wrong.argmax()), len(table))
         raise InputError(

@@ -1,0 +1,186 @@
+"""Formats other than delimited text, paths, limits and damaged files."""
+
+import contextlib
+import gzip
+import io
+import random
+
+import duckdb
+import numpy as np
+import pytest
+from sklearn import datasets
+
+from runner.core.errors import InputError
+from runner.files import storage
+from runner.files.reading import BUNDLED, read_dataset
+
+ARFF = """% a comment
+@RELATION catch
+@ATTRIBUTE x REAL
+@attribute 'net size' numeric
+@attribute class {1,2}
+@data
+1.5,2,2
+3,4,1
+"""
+
+
+def npy(array):
+    stream = io.BytesIO()
+    np.save(stream, array)
+    return stream.getvalue()
+
+
+@pytest.fixture
+def parquet(tmp_path):
+    def write(rows, names):
+        path = tmp_path / "written.parquet"
+        with duckdb.connect() as database:
+            database.sql(f"select * from (values {rows}) as t({names})").write_parquet(str(path))
+        return path.read_bytes()
+
+    return write
+
+
+@pytest.mark.parametrize("source", BUNDLED)
+def test_bundled_sets_are_scikit_learns(tmp_path, source):
+    points, labels = getattr(datasets, f"load_{source[8:]}")(return_X_y=True)
+    data = read_dataset(source, folder=tmp_path)
+    assert np.array_equal(data.values, points)
+    assert np.array_equal(data.labels, labels)
+    assert data.files == ()
+
+
+def test_a_bundled_set_takes_other_labels_and_fewer_columns(tmp_path):
+    (tmp_path / "halves").write_text("a\n" * 75 + "b\n" * 75)
+    assert read_dataset("sklearn:iris", folder=tmp_path, labels="halves").values.shape == (150, 4)
+    assert read_dataset("sklearn:iris", folder=tmp_path, columns=["2"]).feature_names == (
+        "petal length (cm)",
+    )
+
+
+@pytest.mark.parametrize("dtype", ["float32", ">f8", "int16", "uint8"])
+def test_npy_of_any_real_type_becomes_float64(read, dtype):
+    data = read(npy(np.array([[1, 2, 0], [3, 4, 1]], dtype=dtype, order="F")), labels="-1")
+    assert data.values.tolist() == [[1, 2], [3, 4]]
+    assert data.values.dtype == np.float64
+    assert data.label_names == ("0", "1")
+
+
+def test_npy_may_be_flat_structured_or_gzipped(read):
+    assert read(gzip.compress(npy([1.5, 2.5]))).values.tolist() == [[1.5], [2.5]]
+    records = np.array([(1.5, "a"), (2.5, "b")], dtype=[("x", float), ("kind", "S1")])
+    assert read(npy(records), labels="kind").label_names == ("a", "b")
+
+
+def test_arff_nominal_attributes_are_never_features(read):
+    data = read(ARFF.replace("\n", "\r\n"), labels="class")
+    assert data.values.tolist() == [[1.5, 2], [3, 4]]
+    assert (data.labels.tolist(), data.feature_names) == ([1, 0], ("x", "net size"))
+    with pytest.raises(InputError, match='column "class" holds text or categories'):
+        read(ARFF)
+
+
+def test_parquet_keeps_types_gaps_and_row_names(read, parquet):
+    content = parquet(
+        "(1.5, 2, 'b', 7), (3.5, null, 'a', 8), (5.5, 6, 'a', 9)", "x, y, kind, __index_level_0__"
+    )
+    with pytest.raises(InputError, match='row 2 has no value in column "y"'):
+        read(content, labels="kind")
+    data = read(content, labels="kind", drop_missing=True)
+    assert data.values.tolist() == [[1.5, 2], [5.5, 6]]
+    assert data.labels.tolist() == [1, 0]
+
+
+def test_a_path_is_no_pattern(read, parquet, tmp_path):
+    read(parquet("(1)", "x"), name="a1.parquet")
+    assert read(parquet("(2)", "x"), name="a[1].parquet").values.tolist() == [[2]]
+    with pytest.raises(InputError, match="does not exist"):
+        read_dataset("*.parquet", folder=tmp_path)
+
+
+def test_a_path_may_be_absolute_or_start_at_home(read, tmp_path, monkeypatch):
+    read("1\n5\n")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for source in ("~/data.csv", str(tmp_path / "data.csv")):
+        assert read_dataset(source, folder=tmp_path / "elsewhere").files == (tmp_path / "data.csv",)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("date.csv", 'Did you mean "data.csv"'),
+        (".", "folder"),
+        ("file://data.csv", "is a URL"),
+        ("sklearn:irs", 'Did you mean "sklearn:iris"'),
+        ("x" * 5000, "does not exist"),
+    ],
+    ids=["typo", "folder", "URL", "bundled", "long"],
+)
+def test_a_source_that_is_no_file_is_refused(read, tmp_path, source, message):
+    read("1\n5\n")
+    with pytest.raises(InputError, match=message):
+        read_dataset(source, folder=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (npy(np.array([{}], dtype=object)), "plain numbers or text"),
+        (npy([1j]), "only real numbers"),
+        (npy(np.zeros((2, 2, 2))), r"shape \(2, 2, 2\)"),
+        (npy(np.zeros((0, 2))), "no data"),
+        (npy(np.zeros(9))[:-8], "not a whole NPY"),
+        (gzip.compress(b"1,2\n" * 9)[:-9], "incomplete gzip"),
+        (b"PAR1\0\0", "Parquet"),
+        (b"PK\x03\x04\0", "workbook"),
+        (b"\0\1\2", "not NPY, Parquet or"),
+        (ARFF.replace("3,4,1", "3,4,5"), "cannot be read as ARFF"),
+    ],
+    ids=range(10),
+)
+def test_a_file_of_the_wrong_kind_is_refused(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "content", "distances", "message"),
+    [
+        ("MAX_BYTES", 99, b"1,2\n" * 25, False, "larger than"),
+        ("MAX_BYTES", 99, gzip.compress(b"1,2\n" * 25), False, "once unpacked"),
+        ("MAX_ROWS", 9, b"1,2\n" * 10, False, "10 lines, and the limit is 9"),
+        ("MAX_ROWS", 9, npy(np.ones(10)), False, "10 rows, and the limit is 9"),
+        ("MAX_COLUMNS", 2, b"1,2,3\n" * 3, False, "3 columns"),
+        ("MAX_CELLS", 8, b"1,2,3\n" * 3, False, "9 values"),
+        ("MAX_TABLE_POINTS", 3, npy(np.ones(6)), True, "table of 4 points"),
+        ("MAX_TABLE_POINTS", 3, npy(1 - np.eye(4)), True, "table of 4 points"),
+    ],
+    ids=range(8),
+)
+def test_a_file_is_read_up_to_a_limit_and_no_further(
+    read, monkeypatch, limit, value, content, distances, message
+):
+    monkeypatch.setattr(storage, limit, value)
+    with pytest.raises(InputError, match=message):
+        read(content, distances=distances)
+    monkeypatch.setattr(storage, limit, value + 1)
+    assert read(content, distances=distances).values.size
+
+
+def test_a_damaged_file_gives_valid_data_or_an_input_error(read):
+    generator = random.Random(0)
+    samples = [b"Title\n,a,b,c\na,0,1.5,2\nb,1.5,0,3\nc,2,3,0\n", b"1 2 1\n3 4 2\n", ARFF.encode()]
+    accepted = 0
+    for _ in range(600):
+        content = bytearray(generator.choice(samples))
+        start = generator.randrange(len(content))
+        content[start : start + generator.randrange(12)] = generator.choices(b',;\t \n"01.-a#', k=2)
+        with contextlib.suppress(InputError):
+            data = read(
+                bytes(content), distances=generator.random() < 0.5, labels=generator.choice([None, "-1"])
+            )
+            assert np.isfinite(data.values).all()
+            assert data.labels is None or len(data.labels) == len(data.values)
+            accepted += 1
+    assert accepted > 10
