@@ -28,10 +28,12 @@ class Variable:
     name: str
     type: type
     summary: str
+    small: bool = False
+    """Whether a count stays below 32,768, so that two bytes hold it."""
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype({bool: np.int8, int: np.int32, float: np.float64}[self.type])
+        return np.dtype({bool: "int8", int: "int16" if self.small else "int32", float: "float64"}[self.type])
 
     @property
     def missing(self) -> float:
@@ -42,6 +44,11 @@ class Variable:
     def estimate(self) -> str:
         """The name of this variable's summary over the seeds."""
         return f"{self.name}_{'rate' if self.type is bool else 'mean'}"
+
+    @property
+    def summaries(self) -> tuple[str, str, str]:
+        """The names of the estimate and of its interval's two ends."""
+        return self.estimate, f"{self.name}_lo", f"{self.name}_hi"
 
 
 @dataclass

@@ -7,7 +7,6 @@ from typing import Any
 
 from runner.clustering.batch import Source
 from runner.clustering.data.fixed import FixedData
-from runner.core.errors import InputError
 from runner.core.parameters import Cell, Limits, Parameter
 from runner.core.registry import Method, Refinement, declare
 from runner.files.reading import read_dataset
@@ -47,10 +46,8 @@ class _Reader:
     folder: Path
     read: dict[tuple[Any, ...], tuple[FixedData, Refinement]] = field(default_factory=dict)
 
-    def __call__(self, *, k: int | None, **options: Any) -> Source:
+    def __call__(self, *, k: int, **options: Any) -> Source:
         data, _ = self.read[_key(options)]
-        if k is None:
-            raise InputError(f"{self.name} has no labels: name a column or a file under `labels`, or give k.")
         return data.source(k)
 
     def refine(self, given: Cell) -> Refinement:

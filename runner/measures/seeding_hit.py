@@ -14,7 +14,7 @@ from runner.measures.sample import Sample, require_labels
 
 _VARIABLES = (
     Variable("hit", bool, "every true cluster got a seed"),
-    Variable("clusters_hit", int, "how many true clusters got a seed"),
+    Variable("clusters_hit", int, "how many true clusters got a seed", small=True),
 )
 
 

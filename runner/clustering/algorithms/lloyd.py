@@ -19,8 +19,15 @@ _MOST_ITERATIONS = 10_000
 """Ends the cycle that rounding can cause when fewer than k points are distinct. No other run comes near."""
 
 
-def _warm_start(batch: Batch, labels: Labels, **_: object) -> Labels:
-    return iterate(batch.points, centroids(batch.points, labels))
+def _descend(points: Floats, centres: Floats, seeding: Bound) -> Labels:
+    """Iterate from the centres, in the seeding's own way if it has the trait `iterate`."""
+    own = seeding.method.traits.get("iterate")
+    labels: Labels = own(points, centres, **seeding.arguments) if own else iterate(points, centres)
+    return labels
+
+
+def _warm_start(batch: Batch, labels: Labels, *, seeding: Bound, restarts: int) -> Labels:
+    return _descend(batch.points, centroids(batch.points, labels), seeding)
 
 
 def _cost(source: Source, *, restarts: int, **_: object) -> float:
@@ -37,7 +44,7 @@ def lloyd(batch: Batch, k: int, draws: Draws, *, seeding: Bound, restarts: int) 
 
     def run(restart: int) -> Labels:
         seeds = seeding(batch, k, draws.at_restart(restart))
-        return iterate(batch.points, rows_as_centres(batch.points, seeds))
+        return _descend(batch.points, rows_as_centres(batch.points, seeds), seeding)
 
     best = run(0)
     if restarts > 1:

@@ -1,0 +1,66 @@
+"""All that decides a trial's value besides its cell and seed, so that old and new results never mix."""
+
+import itertools
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from runner.core.parameters import Value
+
+Label = bool | int | float | str
+"""One value of an axis, as the cube's coordinate holds it."""
+Labels = Mapping[str, Sequence[Label]]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The value of a parameter that is not an axis: one in all, or one for each label of some axes."""
+
+    along: tuple[str, ...]
+    values: Mapping[tuple[Label, ...], Value]
+    """By the labels of those axes. Labels whose cells do not use the parameter are absent."""
+
+    def spread(self, along: tuple[str, ...], labels: Labels) -> dict[tuple[Label, ...], Value]:
+        """Return the values by the labels of more axes, over which they repeat."""
+        added = [axis for axis in along if axis not in self.along]
+        spread = {}
+        for key, value in self.values.items():
+            for more in itertools.product(*(labels[axis] for axis in added)):
+                place = dict(zip((*self.along, *added), (*key, *more), strict=True))
+                spread[tuple(place[axis] for axis in along)] = value
+        return spread
+
+
+@dataclass(frozen=True)
+class Identity:
+    measure: str
+    root_seed: int
+    settings: Mapping[str, Setting]
+    definitions: Mapping[str, str]
+    """The revision of each method and the hash of each file, such as {"seeding greedy": "revision 1"}."""
+
+    def to_json(self) -> str:
+        settings = {
+            name: {"along": setting.along, "values": list(setting.values.items())}
+            for name, setting in self.settings.items()
+        }
+        return json.dumps({**vars(self), "settings": settings}, ensure_ascii=False)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Identity":
+        fields = json.loads(text)
+        settings = {
+            name: Setting(tuple(setting["along"]), dict(_frozen(setting["values"])))
+            for name, setting in fields["settings"].items()
+        }
+        return cls(**fields | {"settings": settings})
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+def as_text(value: Value) -> str:
+    """Return a value as it would be typed: text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

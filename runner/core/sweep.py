@@ -1,0 +1,117 @@
+"""A validated experiment: a grid of cells, and the measure to run in each."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from runner.core.identity import Identity, Label
+from runner.core.measure import Measure
+from runner.core.parameters import Cell, Value
+
+MAX_CELLS = 2_000_000
+MAX_SEEDS = 100_000_000
+
+COUNTS = {
+    "trials": "trials with a result",
+    "abstained": "trials that abstained",
+    "failed": "trials that failed",
+    "infeasible": "trials that cannot exist",
+}
+"""What a cube counts in every cell."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One dimension of the cube: a parameter's values, or named groups of parameters."""
+
+    name: str
+    labels: tuple[Label, ...]
+    assignments: tuple[Mapping[str, Value], ...] | None = None
+    """What each label sets. None on an axis of plain numbers, where a label is the parameter's value."""
+
+
+@dataclass(frozen=True)
+class Stop:
+    """The precision at which a cell needs no more seeds. Exactly one field is set."""
+
+    half_width: float | None = None
+    relative: float | None = None
+
+
+@dataclass(frozen=True)
+class Find:
+    """Which parameter `threshold` searches, where, and for what."""
+
+    parameter: str
+    between: tuple[float, float]
+    rate: float
+    precision: float
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Cells are numbered in row-major order over `axes`."""
+
+    measure: Measure
+    axes: tuple[Axis, ...]
+    variants: tuple[Cell, ...]
+    """The parameters in use, for each combination of labels of the axes that are not plain numbers."""
+    identity: Identity
+    seeds: int
+    confidence: float = 0.95
+    stop: Stop | None = None
+    find: Find | None = None
+    foreign: bool = False
+    """Whether any cell runs code that is not ours, and so needs worker processes in place of threads."""
+    name: str = "experiment"
+    description: str = ""
+    text: str = ""
+    """The experiment as it was written."""
+    changes: tuple[str, ...] = ()
+    """What the command line changed in it, as NAME=VALUE."""
+    figure: Mapping[str, Value] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(axis.labels) for axis in self.axes)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def labels(self) -> dict[str, tuple[Label, ...]]:
+        return {axis.name: axis.labels for axis in self.axes}
+
+    def variant_of(self, numbers: ArrayLike) -> NDArray[np.int64]:
+        """Return the place in `variants` of each numbered cell."""
+        variants = np.zeros(np.shape(numbers), np.int64)
+        for axis, places in zip(self.axes, self._places(numbers), strict=True):
+            if axis.assignments is not None:
+                variants = variants * len(axis.labels) + places
+        return variants
+
+    def cells(self, numbers: ArrayLike) -> Iterator[Cell]:
+        """Yield the numbered cells' parameters."""
+        numeric = [
+            (axis.name, axis.labels, places.tolist())
+            for axis, places in zip(self.axes, self._places(numbers), strict=True)
+            if axis.assignments is None
+        ]
+        for row, variant in enumerate(self.variant_of(numbers).tolist()):
+            cell = dict(self.variants[variant])
+            for name, labels, places in numeric:
+                if name in cell:
+                    cell[name] = labels[places[row]]
+            yield cell
+
+    def place(self, number: int) -> dict[str, Label]:
+        """Return a cell's label on each axis."""
+        return {axis.name: axis.labels[at] for axis, at in zip(self.axes, self._places(number), strict=True)}
+
+    def _places(self, numbers: ArrayLike) -> tuple[NDArray[np.intp], ...]:
+        return tuple(np.unravel_index(np.asarray(numbers, np.intp), self.shape)) if self.axes else ()

@@ -1,0 +1,114 @@
+"""From an experiment file, or the same as a dict, to a Sweep."""
+
+import json
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from runner.core.errors import InputError
+from runner.core.identity import Identity
+from runner.core.registry import Method, Registry
+from runner.core.sweep import COUNTS, MAX_CELLS, Sweep
+from runner.measures.catalogue import built_in
+from runner.spec import changes as changing
+from runner.spec.document import Node, Problems, from_python, read_yaml, to_python
+from runner.spec.grid import Grid, GridReader
+from runner.spec.methods import find_method, make_measure
+from runner.spec.sections import KEYS, TOP, read_figure, read_find, read_stop, recorded
+from runner.spec.values import Mistake, entries, read
+from runner.spec.variants import MAX_VARIANTS, Variants
+
+Experiment = str | os.PathLike[str] | Mapping[str, Any]
+
+_RESERVED = ("seed", "step", "state", "seeds_wanted", "outcome", "threshold", "method", "drop", "tolerance")
+"""Names that the cube uses, and three that xarray's `sel` keeps for itself."""
+
+
+def load_sweep(experiment: Experiment, changes: changing.Changes = (), *, searching: bool = False) -> Sweep:
+    """Read and check an experiment. An InputError lists every mistake in it.
+
+    searching: prepare for `threshold`, with the two ends under `find` as that parameter's axis.
+    """
+    problems = Problems()
+    if isinstance(experiment, Mapping):
+        root, name, folder = from_python(experiment), "experiment", Path()
+        text = json.dumps(to_python(root), ensure_ascii=False, indent=1)
+    else:
+        path = Path(experiment).expanduser()
+        (root, text), name, folder = read_yaml(path, problems), path.stem, path.parent
+    if not isinstance(root.value, dict):
+        raise InputError(f"{root.origin}: an experiment has keys such as `measure` and `seeds`, and this is {root}.")
+
+    changed = changing.read_changes(changes, problems)
+    top = entries(root, "", problems, KEYS) | {key: node for key, node in changed.items() if key in KEYS}
+    for key in ("measure", "seeds", *["find"] * searching):
+        if key not in top or (key == "find" and top[key].value is None):
+            problems.add(Node(None, root.origin), key, "this key is required.")
+    values = {key: read(parameter, top.get(key), problems) for key, parameter in TOP.items()}
+    registry = built_in()
+    method = _measure(registry, top.get("measure"), values["measure"], problems)
+    stop, find = read_stop(top.get("stop"), problems), read_find(top.get("find"), registry, problems)
+
+    parameters = {key: node for key, node in changed.items() if key not in KEYS}
+    if searching and find:
+        parameters[find.parameter] = top["find"].value["between"]
+    sections = (entries(top.get(key), key, problems) for key in ("sweep", "fixed"))
+    sweep, fixed = changing.apply(parameters, next(sections), next(sections), registry, problems)
+    grid = GridReader(registry, folder, _taken_names(method, registry), problems).read(sweep, fixed)
+    _check_size(grid, top.get("sweep", root), problems)
+    if method is None:
+        problems.raise_any()
+    assert method is not None
+
+    variables = recorded(method, top.get("record"), problems)
+    axes = [axis.name for axis in grid.axes] + list(sweep.keys() - registry.parameters.keys())
+    figure = read_figure(top.get("figure"), dict.fromkeys(axes), [each.name for each in variables], registry, problems)
+    variants = Variants(registry, grid, root, problems)
+    variants.resolve(method)
+    problems.raise_any()
+    return Sweep(
+        measure=make_measure(method, variables, registry),
+        axes=tuple(grid.axes),
+        variants=tuple(variants.cells),
+        identity=Identity(method.name, values["root_seed"], variants.settings(), variants.definitions),
+        seeds=values["seeds"],
+        confidence=values["confidence"],
+        stop=stop,
+        find=find,
+        foreign=any(each.foreign for each in variants.methods),
+        name=name,
+        description=values["description"] or "",
+        text=text,
+        changes=changing.describe(changed),
+        figure=figure,
+        notes=tuple(variants.notes),
+    )
+
+
+def _measure(registry: Registry, node: Node | None, name: str, problems: Problems) -> Method | None:
+    try:
+        return None if node is None else find_method(registry, "measure", name or node.text, Path())
+    except Mistake as mistake:
+        assert node is not None
+        problems.add(node, "measure", str(mistake))
+        return None
+
+
+def _taken_names(method: Method | None, registry: Registry) -> set[str]:
+    variables = method.traits["variables"] if method else ()
+    facts = make_measure(method, variables, registry).fact_names if method else ()
+    return {*_RESERVED, *COUNTS, *facts, *(name for each in variables for name in (each.name, *each.summaries))}
+
+
+def _check_size(grid: Grid, node: Node, problems: Problems) -> None:
+    cells = math.prod(max(len(axis.labels), 1) for axis in grid.axes)
+    variants = math.prod(max(len(axis.labels), 1) for axis in grid.axes if axis.assignments is not None)
+    if cells > MAX_CELLS:
+        problems.add(node, "sweep", f"it has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
+    elif variants > MAX_VARIANTS:
+        problems.add(node, "sweep", f"it combines names in {variants:,} ways, and the limit is {MAX_VARIANTS:,}.")
+    else:
+        return
+    problems.raise_any()

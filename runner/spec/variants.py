@@ -1,0 +1,133 @@
+"""Which parameters each cell uses, found by following its measure to its methods and theirs."""
+
+import itertools
+from dataclasses import dataclass, field
+
+from runner.core.errors import InputError
+from runner.core.identity import Label, Setting
+from runner.core.parameters import Cell, Value
+from runner.core.registry import Method, Refinement, Registry
+from runner.spec.document import Node, Problems
+from runner.spec.grid import Grid
+from runner.spec.methods import first_methods
+
+MAX_VARIANTS = 100_000
+"""The most combinations of labels on the axes that are not plain numbers."""
+
+
+@dataclass
+class Variants:
+    """Resolves every combination of labels on the axes that are not plain numbers."""
+
+    registry: Registry
+    grid: Grid
+    root: Node
+    problems: Problems
+    cells: list[Cell] = field(default_factory=list)
+    methods: dict[Method, None] = field(default_factory=dict)
+    definitions: dict[str, str] = field(default_factory=dict)
+    notes: dict[str, None] = field(default_factory=dict)
+    _places: list[dict[str, Label]] = field(default_factory=list)
+    _varies_along: dict[str, set[str | None]] = field(default_factory=dict)
+    _refinements: dict[tuple[Method, tuple[Value, ...]], Refinement | None] = field(default_factory=dict)
+    _checked: set[tuple[Method, str, Value]] = field(default_factory=set)
+
+    def resolve(self, measure: Method) -> None:
+        # An axis with no valid value left still lets the other mistakes be found.
+        choices = [
+            [({axis.name: label}, assigned) for label, assigned in zip(axis.labels, axis.assignments, strict=True)]
+            or [({}, {})]
+            for axis in self.grid.axes
+            if axis.assignments is not None
+        ]
+        numeric = dict.fromkeys(axis.name for axis in self.grid.axes if axis.assignments is None)
+        for combination in itertools.product(*choices):
+            place: dict[str, Label] = {}
+            given: dict[str, Value] = {**self.grid.fixed, **numeric}
+            for labels, assigned in combination:
+                place |= labels
+                given |= assigned
+            cell: dict[str, Value] = {}
+            self._follow(measure, first_methods(measure), given, cell)
+            self.cells.append(cell)
+            self._places.append(place)
+        self._report_unused(measure)
+
+    def settings(self) -> dict[str, Setting]:
+        """Return the value of each parameter that some cell uses and that is not an axis."""
+        axes = [axis.name for axis in self.grid.axes]
+        settings = {}
+        for name in dict.fromkeys(name for cell in self.cells for name in cell if name not in axes):
+            homes = {self.grid.homes.get(name), *self._varies_along.get(name, ())}
+            along = tuple(axis for axis in axes if axis in homes)
+            values = {
+                tuple(place[axis] for axis in along): cell[name]
+                for place, cell in zip(self._places, self.cells, strict=True)
+                if name in cell
+            }
+            settings[name] = Setting(along, values)
+        return settings
+
+    def _follow(self, method: Method, more: tuple[str, ...], given: Cell, cell: dict[str, Value]) -> None:
+        self.methods[method] = None
+        revision = f"revision {method.revision}" if isinstance(method.revision, int) else method.revision
+        self.definitions[f"{method.kind} {method.name}"] = revision
+        refinement = self._refine(method, given)
+        for name in (*more, *method.parameters):
+            if name in refinement.unused:
+                continue
+            parameter = self.registry.parameters[name]
+            if name not in given and name in refinement.defaults:
+                sources = (method.kind, *refinement.defaults_from)
+                self._varies_along.setdefault(name, set()).update(map(self.grid.homes.get, sources))
+                if refinement.defaults[name] is None and name not in self.grid.broken:
+                    self._report(method, f"it has no labels. Name them under `labels`, or give {name}.")
+            is_new = name not in cell
+            cell.setdefault(name, given.get(name, refinement.defaults.get(name, parameter.default)))
+            if name in method.limits:
+                self._check_limits(method, name, given.get(name))
+            if parameter.selects and is_new and (name in given or name not in self.grid.broken):
+                self._follow(self.registry.methods[name, str(cell[name])], (), given, cell)
+
+    def _refine(self, method: Method, given: Cell) -> Refinement:
+        if method.refine is None:
+            return Refinement()
+        parameters = [self.registry.parameters[name] for name in method.parameters]
+        known = {each.name: given.get(each.name, each.default) for each in parameters if not each.is_numeric}
+        key = (method, tuple(known.values()))
+        if key not in self._refinements:
+            try:
+                self._refinements[key] = method.refine(known)
+            except InputError as error:
+                self._refinements[key] = None
+                self._report(method, str(error))
+        refinement = self._refinements[key] or Refinement()
+        self.definitions |= refinement.inputs
+        self.notes |= dict.fromkeys(refinement.notes)
+        return refinement
+
+    def _report(self, method: Method, message: str) -> None:
+        written = self.grid.written.get(method.kind, {}).get(method.name)
+        self.problems.add(written.node if written else self.root, method.kind, message)
+
+    def _check_limits(self, method: Method, name: str, value: Value) -> None:
+        """Check the one given value, or every value if the parameter is an axis of numbers."""
+        if (method, name, value) in self._checked:
+            return
+        self._checked.add((method, name, value))
+        limits, symbol = method.limits[name], self.registry.parameters[name].symbol or name
+        for each in self.grid.written.get(name, {}).values():
+            applies = each.value == value or (value is None and self.grid.homes[name] == name)
+            if applies and isinstance(each.value, int | float) and each.value not in limits:
+                needs = f"The {method.name} {method.kind} needs {limits.describe(symbol)}."
+                self.problems.add(each.node, each.name, f"{each.node} is out of range. {needs}")
+
+    def _report_unused(self, measure: Method) -> None:
+        if any(not self.registry.parameters[name].is_numeric for name in self.grid.broken):
+            return
+        used = {name for cell in self.cells for name in cell}
+        for name in self.grid.written.keys() - used:
+            first = next(iter(self.grid.written[name].values()))
+            users = [each.name for each in self.registry.methods.values() if name in each.parameters]
+            advice = f" It is a parameter of {', '.join(users[:8])}." if users else ""
+            self.problems.add(first.node, first.name, f"no cell of this {measure.name} sweep uses it.{advice}")
