@@ -2,17 +2,22 @@
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
-from runner.clustering.batch import NOISE, Batch, Source
-from runner.clustering.compiling import Floats, Labels
+from runner.clustering.batch import NOISE, Batch, Source, check_table_size
+from runner.clustering.compiling import TIE, Floats, Labels
+from runner.clustering.gaps import radii, squared_gap, squared_smallest
+from runner.clustering.partitions import centroids, cost
 from runner.clustering.randomness import Draws
 from runner.core.errors import InfeasibleError, counted
 
 _EXTENTS = (1e-50, 1e50)
 """Within these, squared distances neither underflow nor overflow under any transform."""
+_MOST_WORK = 2e10
+"""Past this n² × dim, finding the nearest pairs could hold up a plan, so the ratios stay unknown."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +30,18 @@ class FixedData:
 
     def source(self, k: int) -> Source:
         """Describe these data for methods that look for k clusters."""
+        n, dim = self.values.shape
+        source = Source(n, k, dim, self.sizes, self._draw, self.is_table)
+        if self.is_table:
+            check_table_size(source)
         if self._distinct < k:
             raise InfeasibleError(
                 f"k={k}, and the data have only {counted(self._distinct, 'distinct point')}"
             )
         if self._distinct > 1 and not _EXTENTS[0] <= self._extent <= _EXTENTS[1]:
             raise InfeasibleError(f"the data span {self._extent:g}; rescale them to between 1e-50 and 1e50")
-        n, dim = self.values.shape
-        return Source(n, k, dim, self.sizes, self._draw, self.is_table, ball_gap=self._ball_gap)
+        ball_gap, variational, residual = self._separation
+        return replace(source, ball_gap=ball_gap, variational_ratio=variational, residual_ratio=residual)
 
     @functools.cached_property
     def sizes(self) -> tuple[int, ...] | None:
@@ -40,7 +49,12 @@ class FixedData:
 
     def _draw(self, draws: Draws) -> tuple[Batch, Labels]:
         labels = np.full(len(self.values), NOISE, np.int32) if self.labels is None else self.labels
-        return Batch.of_points(self._near_origin, len(draws)), np.tile(labels, (len(draws), 1))
+        return self._batch(len(draws)), np.tile(labels, (len(draws), 1))
+
+    def _batch(self, trials: int) -> Batch:
+        if self.is_table:
+            return Batch.of_table(np.square(self.values, dtype=np.float64), trials)
+        return Batch.of_points(self._near_origin, trials)
 
     @functools.cached_property
     def _near_origin(self) -> Floats:
@@ -57,17 +71,38 @@ class FixedData:
 
     @functools.cached_property
     def _distinct(self) -> int:
+        """Count the distinct points. In a table, rows that a chain of zero distances joins are one."""
+        if self.is_table:
+            return int(connected_components(self.values == 0, directed=False)[0])
         return len(np.unique(self.values, axis=0))
 
     @functools.cached_property
-    def _ball_gap(self) -> float:
-        if self.is_table or self.sizes is None or len(self.sizes) < 2:
-            return math.nan
-        clusters = [self._near_origin[self.labels == label] for label in range(len(self.sizes))]
-        centroids = np.array([cluster.mean(axis=0) for cluster in clusters])
-        radius = max(np.linalg.norm(cluster - cluster.mean(axis=0), axis=1).max() for cluster in clusters)
-        nearest = min(
-            np.linalg.norm(centroids[:label] - centroids[label], axis=1).min()
-            for label in range(1, len(clusters))
+    def _separation(self) -> tuple[float, float, float]:
+        """The ball gap, the variational ratio and the residual ratio of the labels, or NaN."""
+        if self.labels is None or len(self.sizes or ()) < 2 or NOISE in self.labels:
+            return math.nan, math.nan, math.nan
+        batch, labels = self._batch(1), self.labels[np.newaxis].astype(np.int32)
+        if self.is_table:
+            return math.nan, *_ratios(batch, labels)
+        affordable = batch.n * self.values.size <= _MOST_WORK
+        return _ball_gap(batch.points, labels), *(
+            _ratios(batch, labels) if affordable else (math.nan, math.nan)
         )
-        return float(nearest / radius - 2) if radius else math.nan
+
+
+def _ball_gap(points: Floats, labels: Labels) -> float:
+    means = centroids(points, labels)
+    radius = radii(points, labels, means).max()
+    nearest = math.sqrt(squared_smallest(Batch.of_points(means[0]))[0])
+    return float(nearest / radius - 2) if radius else math.nan
+
+
+def _ratios(batch: Batch, labels: Labels) -> tuple[float, float]:
+    """Return g/√(2Q) and √((g² − σ²)/(2Q − (n − k)σ²)). A difference within rounding of 0 is 0."""
+    gap, twice_cost = squared_gap(batch, labels)[0], 2 * cost(batch, labels)[0]
+    smallest = squared_smallest(batch)[0]
+    above = np.array([gap, gap - smallest])
+    below = np.array([twice_cost, twice_cost - (batch.n - labels.max() - 1) * smallest])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        squared = np.where(above > TIE * gap, above, 0.0) / np.where(below > TIE * twice_cost, below, 0.0)
+    return math.sqrt(squared[0]), math.sqrt(squared[1])

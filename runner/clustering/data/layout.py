@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from runner.clustering.compiling import Floats
+from runner.clustering.randomness import Draws
 from runner.core.errors import InfeasibleError
 
 LAYOUTS = ("line", "grid", "simplex")
@@ -43,3 +44,9 @@ def unit_centres(layout: str, k: int, dim: int) -> Floats:
     for axis in range(dim):
         rest, centres[:, axis] = np.divmod(rest, side)
     return centres
+
+
+def unit_vectors(draws: Draws, count: int, dim: int) -> Floats:
+    """Return (trials, count, dim) directions, uniform on the sphere."""
+    vectors = draws.normal(count * dim).reshape(len(draws), count, dim)
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=2, keepdims=True))

@@ -5,61 +5,56 @@ import numpy as np
 from runner.clustering.batch import Batch, Source
 from runner.clustering.compiling import Flags, Floats, Labels, kernel, step
 from runner.clustering.lanes import WIDTH, load, store
-from runner.clustering.parameters import STRENGTH
 from runner.clustering.partitions import centroids, same_label
 from runner.clustering.randomness import Draws
+from runner.clustering.transforms.defining import always_valid, random_cluster, transform
 from runner.clustering.transforms.spread import least_spread
 from runner.core.parameters import Limits
-from runner.core.registry import register
 
 _SMALLEST = 1e-100
 """Below this λ, or above its inverse, squared distances would underflow or overflow."""
-
-
-def _one_pass(source: Source, **_: object) -> float:
-    return 1e-9 * source.n * source.dim
 
 
 def _search(source: Source, **_: object) -> float:
     return 2e-9 * source.n * source.dim * source.k
 
 
-@register("transform", "scale", limits={"shrink": Limits(_SMALLEST, 1 / _SMALLEST)}, cost=_one_pass)
+@transform("scale", "scale", limits={"shrink": Limits(_SMALLEST, 1 / _SMALLEST)})
 def scale(batch: Batch, labels: Labels, draws: Draws, *, shrink: float) -> tuple[Batch, Flags]:
     """Multiply every distance by λ, which may exceed 1."""
     factor = shrink**2 if batch.is_table else shrink
-    return Batch(batch.array * factor, batch.is_table), np.ones(len(batch), np.bool_)
+    return always_valid(Batch(batch.array * factor, batch.is_table))
 
 
-@register("transform", "centric", limits=STRENGTH, cost=_one_pass)
+@transform("centric", "centric")
 def centric(batch: Batch, labels: Labels, draws: Draws, *, shrink: float) -> tuple[Batch, Flags]:
     """Shrink one random cluster about its centroid: x → μ + λ(x − μ)."""
     means = centroids(batch.points, labels)
     factors = np.ones(means.shape[:2])
     factors[np.arange(len(batch)), random_cluster(means, draws)] = shrink
-    return Batch(reshape(batch.points, labels, means, factors, np.ones(len(batch)))), np.ones(
-        len(batch), np.bool_
-    )
+    return always_valid(Batch(reshape(batch.points, labels, means, factors, np.ones(len(batch)))))
 
 
-@register("transform", "outer", limits={"shrink": Limits(_SMALLEST, 1)}, cost=_search)
+@transform("proportional", "inner proportional")
+def proportional(batch: Batch, labels: Labels, draws: Draws, *, shrink: float) -> tuple[Batch, Flags]:
+    """Shrink every cluster about its centroid, each by its own factor, uniform between λ and 1."""
+    means = centroids(batch.points, labels)
+    factors = shrink + (1 - shrink) * draws.uniform(means.shape[1])
+    return always_valid(Batch(reshape(batch.points, labels, means, factors, np.ones(len(batch)))))
+
+
+@transform("outer", "outer", limits={"shrink": Limits(_SMALLEST, 1)}, cost=_search)
 def outer(batch: Batch, labels: Labels, draws: Draws, *, shrink: float) -> tuple[Batch, Flags]:
     """Spread the centroids by 1/λ, or by the least more at which no distance between clusters has fallen."""
     return _shrink_and_spread(batch, labels, 1.0, 1 / shrink)
 
 
-@register("transform", "kleinberg", limits=STRENGTH, cost=_search)
+@transform("kleinberg", "relative", cost=_search)
 def kleinberg(batch: Batch, labels: Labels, draws: Draws, *, shrink: float) -> tuple[Batch, Flags]:
     """Shrink every cluster by λ, then spread the centroids just until no distance between clusters has
     fallen.
     """
     return _shrink_and_spread(batch, labels, shrink, 1.0)
-
-
-def random_cluster(means: Floats, draws: Draws) -> Labels:
-    """Pick one cluster in each trial uniformly, given the centroids (trials, most clusters, dim)."""
-    clusters = (~np.isnan(means[:, :, 0])).sum(axis=1)
-    return np.asarray(draws.uniform(1)[:, 0] * clusters, np.int32)
 
 
 def _shrink_and_spread(batch: Batch, labels: Labels, shrink: float, at_least: float) -> tuple[Batch, Flags]:

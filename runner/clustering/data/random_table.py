@@ -1,0 +1,53 @@
+"""Tables of independent distances. As a rule they are not Euclidean, nor even metrics."""
+
+import functools
+import math
+
+import numpy as np
+
+from runner.clustering.batch import Batch, Source, check_table_size
+from runner.clustering.compiling import Labels
+from runner.clustering.data.dials import check_ratio, known_ratios, wanted_gap
+from runner.clustering.data.family import RATIO_UNITS, finished, planted, refine, sizes_of
+from runner.clustering.randomness import Draws
+from runner.core.errors import IncompatibleError
+from runner.core.registry import register
+
+
+@register("data", "random-table", refine=refine)
+def random_table(
+    *,
+    n: int,
+    k: int,
+    size_ratio: float,
+    cluster_sizes: tuple[int, ...] | None,
+    gap: float,
+    gap_unit: str,
+    lingoes: float,
+) -> Source:
+    """A table of independent distances: up to 2 within clusters, and from gap to gap + 4 between them."""
+    sizes = sizes_of(n, k, size_ratio, cluster_sizes)
+    if gap_unit == "absolute":
+        raise IncompatibleError("gap_unit=absolute needs centroids, and a random-table has none")
+    variational = residual = math.nan
+    if gap_unit in RATIO_UNITS:
+        check_ratio(sizes, gap_unit, gap)
+        variational, residual = known_ratios(sizes, gap_unit, gap)
+    draw = functools.partial(_draw, sizes, gap_unit, gap)
+    source = Source(n, k, n, sizes, draw, True, variational_ratio=variational, residual_ratio=residual)
+    check_table_size(source)
+    return finished(source, 0.0, lingoes)
+
+
+def _draw(sizes: tuple[int, ...], unit: str, gap: float, draws: Draws) -> tuple[Batch, Labels]:
+    n, labels = sum(sizes), planted(sizes, len(draws))[1]
+    uniforms = np.triu(1 - draws.uniform(n * n).reshape(-1, n, n), 1)
+    uniforms += uniforms.transpose(0, 2, 1)
+    together = labels[0, :, np.newaxis] == labels[0]
+    within, between = (2 * uniforms) ** 2, gap + 4 * uniforms
+    if unit in RATIO_UNITS:
+        mates = together & ~np.eye(n, dtype=np.bool_)
+        floors = within[:, mates].min(axis=1) * (unit == "residual")
+        gaps = np.sqrt(wanted_gap(Batch(within, is_table=True), labels, len(sizes), gap, floors))
+        between = gaps[:, None, None] + 4 * (uniforms - uniforms[:, ~together].min(axis=1)[:, None, None])
+    return Batch(np.where(together, within, between**2), is_table=True), labels

@@ -1,0 +1,71 @@
+"""Points on a line whose k-means optimum is any wanted partition, which shows that k-means is k-rich."""
+
+import functools
+import math
+
+import numpy as np
+
+from runner.clustering.batch import Batch, Source
+from runner.clustering.compiling import Labels
+from runner.clustering.data.family import finished, planted, refine, sizes_of
+from runner.clustering.randomness import Draws
+from runner.core.errors import InfeasibleError
+from runner.core.registry import register
+
+_RESOLUTION = 1e13
+"""The most steps between neighbouring points that the line may span. Each step then keeps three digits."""
+
+
+@register("data", "richness-line", refine=refine)
+def richness_line(
+    *, n: int, k: int, size_ratio: float, cluster_sizes: tuple[int, ...] | None, noise: float, lingoes: float
+) -> Source:
+    """Evenly filled unit intervals, largest first, so far apart that they are the k-means optimum."""
+    return finished(_source(sizes_of(n, k, size_ratio, cluster_sizes)), noise, lingoes)
+
+
+@functools.lru_cache(maxsize=4096)
+def _source(given: tuple[int, ...]) -> Source:
+    sizes = tuple(sorted(given, reverse=True))
+    n, k, starts = sum(sizes), len(sizes), _starts(sizes)
+    draw = functools.partial(_draw, sizes, starts)
+    if k == 1 or n == k:
+        return Source(n, k, 1, sizes, draw)
+    # The first gap is the narrowest, and the first cluster has the closest points.
+    gap, smallest = starts[1] - 1, 1 / (sizes[0] - 1)
+    twice_cost = sum(size * (size + 1) / (6 * (size - 1)) for size in sizes if size > 1)
+    twice_excess = twice_cost - (n - k) * smallest**2
+    return Source(
+        n,
+        k,
+        1,
+        sizes,
+        draw,
+        ball_gap=2 * gap - (sizes[1] == 1),
+        variational_ratio=gap / math.sqrt(twice_cost),
+        residual_ratio=math.sqrt((gap**2 - smallest**2) / twice_excess) if sizes[0] > 2 else math.inf,
+    )
+
+
+def _starts(sizes: tuple[int, ...]) -> tuple[float, ...]:
+    """Return where each cluster begins. After N points that span L, the gap before m more is 2L(N + m)/m."""
+    if sizes[0] == 1:
+        return tuple(map(float, range(len(sizes))))
+    starts, span, placed = [0.0], 1.0, sizes[0]
+    for size in sizes[1:]:
+        placed += size
+        starts.append(span + 2 * span * placed / size)
+        span = starts[-1] + (size > 1)
+        if span * (sizes[0] - 1) > _RESOLUTION:
+            raise InfeasibleError(
+                f"with k={len(sizes)} and n={sum(sizes)} the gaps of richness-line outgrow the digits of a "
+                f"coordinate, which suffice for its first {len(starts) - 1} clusters"
+            )
+    return tuple(starts)
+
+
+def _draw(sizes: tuple[int, ...], starts: tuple[float, ...], draws: Draws) -> tuple[Batch, Labels]:
+    line = np.concatenate(
+        [start + np.linspace(0, 1, size) for start, size in zip(starts, sizes, strict=True)]
+    )
+    return Batch.of_points(line[:, np.newaxis], len(draws)), planted(sizes, len(draws))[1]

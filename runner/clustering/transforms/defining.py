@@ -1,0 +1,55 @@
+"""How a transform is registered, and what several of them share."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from runner.clustering.batch import Batch, Source, check_table_size
+from runner.clustering.compiling import Flags, Floats, Indices, Labels
+from runner.clustering.parameters import STRENGTH
+from runner.clustering.randomness import Draws
+from runner.core.registry import register
+
+Transform = Callable[..., tuple[Batch, Flags]]
+
+
+def transform(
+    name: str, belongs_to: str, *, on_table: bool = False, **details: Any
+) -> Callable[[Transform], Transform]:
+    """Return a decorator that registers a transform of the named class. `details` are fields of Method.
+
+    At λ = 1 the data come back as they are, with no rounding and no embedding.
+    """
+    if on_table:
+        details = {"check": check_table_size, "cost": _every_pair} | details
+    details = {"limits": STRENGTH, "cost": _one_pass} | details
+
+    def decorate(function: Transform) -> Transform:
+        @functools.wraps(function)
+        def apply(batch: Batch, labels: Labels, draws: Draws, *, shrink: float) -> tuple[Batch, Flags]:
+            return always_valid(batch) if shrink == 1 else function(batch, labels, draws, shrink=shrink)
+
+        traits = {"class": belongs_to, "needs_table": on_table}
+        return register("transform", name, traits=traits, **details)(apply)
+
+    return decorate
+
+
+def always_valid(batch: Batch) -> tuple[Batch, Flags]:
+    return batch, np.ones(len(batch), np.bool_)
+
+
+def random_cluster(means: Floats, draws: Draws) -> Indices:
+    """Pick one cluster in each trial uniformly, given the centroids (trials, most clusters, dim)."""
+    clusters = (~np.isnan(means[:, :, 0])).sum(axis=1)
+    return np.asarray(draws.uniform(1)[:, 0] * clusters, np.int64)
+
+
+def _one_pass(source: Source, **_: object) -> float:
+    return 1e-9 * source.n * source.dim
+
+
+def _every_pair(source: Source, **_: object) -> float:
+    return 2e-9 * source.n**2

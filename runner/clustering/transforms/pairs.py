@@ -1,0 +1,106 @@
+"""What a transform did to the distances, found pair by pair. Rounding never counts as a change."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from runner.clustering.batch import Batch
+from runner.clustering.compiling import TIE, Floats, Indices, Labels, inline, kernel
+from runner.clustering.distances import distance_to
+
+_ROUNDING = 1e-11
+"""The share of a data set's largest coordinate by which any of its distances may be off."""
+_CLEARLY = 1e-6
+"""Squared distances that differ by this share must not become equal where their order is kept."""
+
+
+class Factors(NamedTuple):
+    """The factors by which squared distances changed: one column a cluster, and the last between clusters.
+
+    Rounding widens each pair's factor into an interval. So `most` ≤ `least` where one factor fits them all.
+    """
+
+    least: Floats
+    """(trials, groups): some pair's factor is at most this. ∞ for a group with no pair."""
+    most: Floats
+    """(trials, groups): some pair's factor is at least this. 0 for a group with no pair."""
+    pairs: Indices
+    """(trials, groups, 2, 2): the rows of the pair behind `least`, then of that behind `most`."""
+
+
+def slack(batch: Batch) -> Floats:
+    """Return the length that rounding may add to a distance in each trial."""
+    return np.zeros(len(batch)) if batch.is_table else _ROUNDING * np.abs(batch.array).max(axis=(1, 2))
+
+
+def factors(before: Batch, after: Batch, labels: Labels, floors: Floats | None = None) -> Factors:
+    """Compare all pairs. With floors (trials, clusters), a cluster's d² are counted from its floor."""
+    by_group = np.zeros((len(labels), labels.max() + 2))
+    by_group[:, :-1] = 0.0 if floors is None else floors
+    old, new = (before.array, before.is_table, slack(before)), (after.array, after.is_table, slack(after))
+    return Factors(*_factors(*old, *new, labels, by_group))
+
+
+@inline
+def _interval(data: Floats, is_table: bool, row: int, other: int, error: float) -> tuple[float, float]:
+    squared = data[row, other] if is_table else distance_to(data, other, data[:, row])
+    margin = TIE * squared + error * (2 * math.sqrt(squared) + error)
+    return squared - margin, squared + margin
+
+
+@kernel
+def _factors(
+    before: Floats,
+    was_table: bool,
+    old_slack: Floats,
+    after: Floats,
+    is_table: bool,
+    new_slack: Floats,
+    labels: Labels,
+    floors: Floats,
+) -> tuple[Floats, Floats, Indices]:
+    least, most = np.full(floors.shape, np.inf), np.zeros(floors.shape)
+    pairs = np.zeros((*floors.shape, 2, 2), np.int64)
+    for trial in range(len(labels)):
+        old, new, own = before[trial], after[trial], labels[trial]
+        for row in range(len(own)):
+            for other in range(row):
+                group = own[row] if own[row] == own[other] else floors.shape[1] - 1
+                floor = floors[trial, group]
+                old_low, old_high = _interval(old, was_table, row, other, old_slack[trial])
+                new_low, new_high = _interval(new, is_table, row, other, new_slack[trial])
+                low, high = (new_low - floor) / (old_high - floor), (new_high - floor) / (old_low - floor)
+                if new_high < floor:
+                    high = -1.0
+                elif old_low <= floor:
+                    high = np.inf
+                if high < least[trial, group]:
+                    least[trial, group] = high
+                    pairs[trial, group, 0, 0], pairs[trial, group, 0, 1] = other, row
+                if low > most[trial, group]:
+                    most[trial, group] = low
+                    pairs[trial, group, 1, 0], pairs[trial, group, 1, 1] = other, row
+    return least, most, pairs
+
+
+@kernel
+def misordered(old: Floats, new: Floats, relative: bool) -> tuple[int, int]:
+    """Return the places of two squared distances whose order was not kept, or (−1, −1).
+
+    In the `relative` sense unequal distances may become equal, and their ratio must not grow.
+    """
+    ranking = np.argsort(old)
+    for place in range(1, len(ranking)):
+        shorter, longer = ranking[place - 1], ranking[place]
+        if new[longer] < new[shorter] * (1 - TIE):
+            return shorter, longer
+        if old[longer] == old[shorter]:
+            broken = new[shorter] < new[longer] * (1 - TIE)
+        elif relative:
+            broken = old[shorter] > 0 and new[shorter] / old[shorter] < new[longer] / old[longer] * (1 - TIE)
+        else:
+            broken = new[longer] <= new[shorter] and old[shorter] < old[longer] * (1 - _CLEARLY)
+        if broken:
+            return shorter, longer
+    return -1, -1
