@@ -46,7 +46,9 @@ def apply(
         if axis is not None:
             if parameter is None and isinstance(sweep[axis].value, dict) and not isinstance(node.value, dict):
                 node = _pick_groups(name, node, sweep[axis], problems)
-            sweep = {name if key == axis else key: node if key == axis else item for key, item in sweep.items()}
+            sweep = {
+                name if key == axis else key: node if key == axis else item for key, item in sweep.items()
+            }
         elif several:
             sweep = sweep | {name: node}
         else:

@@ -86,7 +86,9 @@ def parse_yaml(text: str, origin: str, problems: Problems, *, lines: bool = True
         advice = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
         start = error.context_mark
         context = f" ({error.context}, from line {start.line + 1})" if lines and start and not advice else ""
-        raise InputError(f"{origin}{where}: this is not valid YAML: {error.problem}{context}.{advice}") from None
+        raise InputError(
+            f"{origin}{where}: this is not valid YAML: {error.problem}{context}.{advice}"
+        ) from None
     except YAMLError as error:
         raise InputError(f"{origin}: this is not valid YAML: {str(error).splitlines()[0]}.") from None
     except RecursionError:
@@ -161,7 +163,9 @@ def from_python(value: Any, origin: str = "experiment") -> Node:
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     if not isinstance(value, bool | int | float | str | None):
-        raise InputError(f"{origin}: {value!r} is not a number, text, a list or a dict. Give methods by name.")
+        raise InputError(
+            f"{origin}: {value!r} is not a number, text, a list or a dict. Give methods by name."
+        )
     return Node(value, origin, 0, value if isinstance(value, str) else json.dumps(value))
 
 

@@ -26,7 +26,13 @@ _RESERVED = ("seed", "step", "state", "seeds_wanted", "outcome", "threshold", "m
 """Names that the cube uses, and three that xarray's `sel` keeps for itself."""
 
 
-def load_sweep(experiment: Experiment, changes: changing.Changes = (), *, searching: bool = False) -> Sweep:
+def load_sweep(
+    experiment: Experiment,
+    changes: changing.Changes = (),
+    *,
+    seeds: int | None = None,
+    searching: bool = False,
+) -> Sweep:
     """Read and check an experiment. An InputError lists every mistake in it.
 
     searching: prepare for `threshold`, with the two ends under `find` as that parameter's axis.
@@ -39,9 +45,13 @@ def load_sweep(experiment: Experiment, changes: changing.Changes = (), *, search
         path = Path(experiment).expanduser()
         (root, text), name, folder = read_yaml(path, problems), path.stem, path.parent
     if not isinstance(root.value, dict):
-        raise InputError(f"{root.origin}: an experiment has keys such as `measure` and `seeds`, and this is {root}.")
+        raise InputError(
+            f"{root.origin}: an experiment has keys such as `measure` and `seeds`, and this is {root}."
+        )
 
     changed = changing.read_changes(changes, problems)
+    if seeds is not None:
+        changed["seeds"] = from_python(seeds, "--seeds")
     top = entries(root, "", problems, KEYS) | {key: node for key, node in changed.items() if key in KEYS}
     for key in ("measure", "seeds", *["find"] * searching):
         if key not in top or (key == "find" and top[key].value is None):
@@ -64,7 +74,9 @@ def load_sweep(experiment: Experiment, changes: changing.Changes = (), *, search
 
     variables = recorded(method, top.get("record"), problems)
     axes = [axis.name for axis in grid.axes] + list(sweep.keys() - registry.parameters.keys())
-    figure = read_figure(top.get("figure"), dict.fromkeys(axes), [each.name for each in variables], registry, problems)
+    figure = read_figure(
+        top.get("figure"), dict.fromkeys(axes), [each.name for each in variables], registry, problems
+    )
     variants = Variants(registry, grid, root, problems)
     variants.resolve(method)
     problems.raise_any()
@@ -99,7 +111,12 @@ def _measure(registry: Registry, node: Node | None, name: str, problems: Problem
 def _taken_names(method: Method | None, registry: Registry) -> set[str]:
     variables = method.traits["variables"] if method else ()
     facts = make_measure(method, variables, registry).fact_names if method else ()
-    return {*_RESERVED, *COUNTS, *facts, *(name for each in variables for name in (each.name, *each.summaries))}
+    return {
+        *_RESERVED,
+        *COUNTS,
+        *facts,
+        *(name for each in variables for name in (each.name, *each.summaries)),
+    }
 
 
 def _check_size(grid: Grid, node: Node, problems: Problems) -> None:
@@ -108,7 +125,9 @@ def _check_size(grid: Grid, node: Node, problems: Problems) -> None:
     if cells > MAX_CELLS:
         problems.add(node, "sweep", f"it has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
     elif variants > MAX_VARIANTS:
-        problems.add(node, "sweep", f"it combines names in {variants:,} ways, and the limit is {MAX_VARIANTS:,}.")
+        problems.add(
+            node, "sweep", f"it combines names in {variants:,} ways, and the limit is {MAX_VARIANTS:,}."
+        )
     else:
         return
     problems.raise_any()

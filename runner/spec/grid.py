@@ -83,7 +83,9 @@ class GridReader:
         """Return the named parameter, unless there is none or it has its value elsewhere."""
         parameter = parameter_named(self.registry, name)
         if parameter is None:
-            names = [word for each in self.registry.parameters.values() for word in (each.name, *each.aliases)]
+            names = [
+                word for each in self.registry.parameters.values() for word in (each.name, *each.aliases)
+            ]
             advice = "It belongs at the top level." if name in ("seeds", "root_seed", "measure") else ""
             advice = advice or suggest(name, names) or "`axiomsweep list` shows them all."
             self.problems.add(node, name, f"there is no such parameter. {advice}")
@@ -120,7 +122,8 @@ class GridReader:
         elif not re.fullmatch(r"[^\W\d_][\w-]{0,60}", name):
             self.problems.add(node, name, "an axis is named by a letter, then letters, digits, _ or -.")
         assignments = [
-            self._single_values(entries(group, label, self.problems), name) for label, group in node.value.items()
+            self._single_values(entries(group, label, self.problems), name)
+            for label, group in node.value.items()
         ]
         self.grid.axes.append(Axis(name, tuple(node.value), tuple(assignments)))
 

@@ -60,12 +60,18 @@ def recorded(measure: Method, node: Node | None, problems: Problems) -> tuple[Va
         return variables
     for name in names:
         if name not in known:
-            problems.add(node, "record", f'"{name}" is not a variable of {measure.name}. {suggest(name, known)}')
+            problems.add(
+                node, "record", f'"{name}" is not a variable of {measure.name}. {suggest(name, known)}'
+            )
     return tuple(variable for variable in variables if variable.name in names) or variables
 
 
 def read_figure(
-    node: Node | None, axes: Collection[str], variables: Collection[str], registry: Registry, problems: Problems
+    node: Node | None,
+    axes: Collection[str],
+    variables: Collection[str],
+    registry: Registry,
+    problems: Problems,
 ) -> dict[str, Value]:
     figure: dict[str, Value] = {}
     for key, item in entries(node, "figure", problems, FIGURE).items():
@@ -97,7 +103,9 @@ def read_find(node: Node | None, registry: Registry, problems: Problems) -> Find
         return None
     given = entries(node, "find", problems, FIND)
     before = len(problems.found)
-    name, between, rate, precision = (read(FIND[key], given.get(key), problems, f"find.{key}") for key in FIND)
+    name, between, rate, precision = (
+        read(FIND[key], given.get(key), problems, f"find.{key}") for key in FIND
+    )
     if missing := [key for key in ("parameter", "between", "rate") if key not in given]:
         problems.add(node, "find", f"it needs {', '.join(f'`{key}`' for key in missing)}.")
     if len(problems.found) > before:

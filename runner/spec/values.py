@@ -11,7 +11,13 @@ from runner.core.parameters import Limits, Parameter, Value
 from runner.spec.document import Node, Problems
 
 MAX_AXIS = 200_000
-_TYPES = {bool: "true or false", int: "a whole number", float: "a number", str: "a name", object: "a plain value"}
+_TYPES = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "a name",
+    object: "a plain value",
+}
 _COUNT = Parameter("num", int, None, "", Limits(2, MAX_AXIS))
 _SCALE = Parameter("scale", str, None, "", choices=("linear", "log"))
 _NUMBER = Parameter("range", float, None, "")
@@ -21,7 +27,7 @@ class Mistake(Exception):
     """What is wrong with one value, before its place is added."""
 
 
-def convert(parameter: Parameter, node: Node) -> Value:
+def convert(parameter: Parameter, node: Node) -> Any:
     """Return a node as one value of the parameter, or raise Mistake."""
     if node.value is None and (parameter.default is None or parameter.type is object):
         return None
@@ -44,7 +50,9 @@ def _scalar(parameter: Parameter, node: Node) -> Any:
         value = float(value) + 0.0  # −0 and 0 are one label
     elif wanted is int and is_number and value == int(value):
         value = int(value)
-    elif not (isinstance(value, bool | str) and isinstance(value, wanted)) and not (wanted is object and is_number):
+    elif not (isinstance(value, bool | str) and isinstance(value, wanted)) and not (
+        wanted is object and is_number
+    ):
         raise Mistake(f"{node} is not {_TYPES[wanted]}.")
     if wanted in (int, float) and value not in parameter.limits:
         allowed = parameter.limits.describe(parameter.symbol or parameter.name)
@@ -64,7 +72,9 @@ def read(parameter: Parameter, node: Node | None, problems: Problems, name: str 
         return parameter.default
 
 
-def entries(node: Node | None, name: str, problems: Problems, allowed: Collection[str] = ()) -> dict[str, Node]:
+def entries(
+    node: Node | None, name: str, problems: Problems, allowed: Collection[str] = ()
+) -> dict[str, Node]:
     """Return a mapping's entries, less any whose key is not `allowed`. An empty value has none."""
     if node is None or node.value is None:
         return {}
@@ -114,7 +124,9 @@ def _expand(parameter: Parameter, node: Node, name: str, problems: Problems) -> 
     if len(keys) < len(node.value):
         return []
     whole = parameter.type is int
-    if not {"from", "to"} <= keys.keys() or not (("step" in keys) + ("num" in keys) == 1 or (whole and len(keys) == 2)):
+    if not {"from", "to"} <= keys.keys() or not (
+        ("step" in keys) + ("num" in keys) == 1 or (whole and len(keys) == 2)
+    ):
         raise Mistake("a range needs `from`, `to`, and either `step` or `num`.")
     low, high = (Decimal(repr(_scalar(_NUMBER, keys[end]))) for end in ("from", "to"))
     if parameter.type is object:

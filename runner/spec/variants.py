@@ -35,7 +35,10 @@ class Variants:
     def resolve(self, measure: Method) -> None:
         # An axis with no valid value left still lets the other mistakes be found.
         choices = [
-            [({axis.name: label}, assigned) for label, assigned in zip(axis.labels, axis.assignments, strict=True)]
+            [
+                ({axis.name: label}, assigned)
+                for label, assigned in zip(axis.labels, axis.assignments, strict=True)
+            ]
             or [({}, {})]
             for axis in self.grid.axes
             if axis.assignments is not None
@@ -130,4 +133,6 @@ class Variants:
             first = next(iter(self.grid.written[name].values()))
             users = [each.name for each in self.registry.methods.values() if name in each.parameters]
             advice = f" It is a parameter of {', '.join(users[:8])}." if users else ""
-            self.problems.add(first.node, first.name, f"no cell of this {measure.name} sweep uses it.{advice}")
+            self.problems.add(
+                first.node, first.name, f"no cell of this {measure.name} sweep uses it.{advice}"
+            )

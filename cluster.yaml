@@ -1,0 +1,4 @@
+# Where `axiomsweep run` computes. Pick a profile with --profile NAME.
+default: laptop
+profiles:
+  laptop: {kind: local}

@@ -1,0 +1,115 @@
+"""The commands `run` and `plan`."""
+
+import contextlib
+import json
+import shlex
+import sys
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from runner.cli.app import Changes, ExperimentFile, Json, Out, Overwrite, Seeds, app
+from runner.core.errors import counted
+
+Workers = Annotated[
+    int | None, typer.Option(metavar="N", help="How many local cores to use. By default, all.")
+]
+
+
+@contextlib.contextmanager
+def resumable() -> Iterator[None]:
+    """On Ctrl-C, say how to go on."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        command = shlex.join(["axiomsweep", *(word for word in sys.argv[1:] if word != "--overwrite")])
+        print(f"\nInterrupted. What was done is stored. To resume:\n  {command}", file=sys.stderr)
+        raise typer.Exit(130) from None
+
+
+@app.command()
+def run(
+    experiment: ExperimentFile,
+    out: Out = None,
+    seeds: Seeds = None,
+    changes: Changes = None,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Compute what is missing of an experiment. Run it again to resume or extend its cube."""
+    with resumable():
+        from runner.engine.progress import Reporter
+        from runner.spec.experiment import load_sweep
+        from runner.workflows.connecting import Placement
+        from runner.workflows.running import describe_failures, run_sweep
+
+        sweep = load_sweep(experiment, changes or (), seeds=seeds)
+        report = run_sweep(sweep, out, Placement(workers=workers), Reporter(), overwrite=overwrite)
+    if as_json:
+        print(
+            json.dumps(
+                {key: getattr(report, key) for key in ("cube", "computed", "reused", "failed", "seconds")}
+            )
+        )
+    else:
+        from runner.cli.showing import print_summary
+
+        print_summary(report.cube, sweep.labels)
+        work = f"{counted(report.computed, 'trial')} computed and {report.reused:,} reused"
+        print(f"{work} in {report.seconds:.1f} s.")
+        print(f"Cube: {report.cube}")
+    if report.failed:
+        print(describe_failures(report), file=sys.stderr)
+        raise typer.Exit(1)
+
+
+@app.command()
+def plan(
+    experiment: ExperimentFile,
+    out: Out = None,
+    seeds: Seeds = None,
+    changes: Changes = None,
+    workers: Workers = None,
+) -> None:
+    """Check an experiment and say what a run would do. Nothing is written."""
+    from rich.filesize import decimal
+
+    from runner.cube.storage import storage_at
+    from runner.engine.progress import clock
+    from runner.engine.survey import survey
+    from runner.spec.experiment import load_sweep
+    from runner.workflows.connecting import Placement
+    from runner.workflows.planning import check_resources, default_cube, make_plan
+
+    sweep, placement = load_sweep(experiment, changes or (), seeds=seeds), Placement(workers=workers)
+    cells, storage = survey(sweep), storage_at(out or default_cube(sweep))
+    found = make_plan(sweep, cells, storage)
+    axes = " × ".join(f"{axis.name} ({len(axis.labels):,})" for axis in sweep.axes)
+    reasons = [f"{counted(count, 'cell')}: {reason}" for reason, count in found.infeasible.items()]
+    at_most = "at most " if sweep.stop else ""
+    time = clock(found.core_seconds / placement.cores)
+    rows = {
+        "Measure": [f"{sweep.measure.name}: {', '.join(each.name for each in sweep.measure.variables)}"],
+        "Data": list(sweep.notes),
+        "Cells": [f"{found.cells:,}{f' = {axes}' if axes else ''}"],
+        "Infeasible": reasons[:5] + [f"and {len(reasons) - 5:,} more reasons"] * (len(reasons) > 5)
+        or ["none"],
+        "Trials": [
+            f"{at_most}{found.left:,} left of {found.trials:,}, with {counted(sweep.seeds, 'seed')} a cell"
+        ],
+        "Time": [
+            f"{at_most}roughly {time} on {counted(placement.cores, 'core')}, from a count of the arithmetic"
+        ],
+        "Disk": [f"{at_most}about {decimal(found.disk_bytes)} more in {storage}"],
+        "Memory": [f"about {decimal(found.memory_bytes)} for the largest trial"],
+        "Precision": [
+            f"a rate to ±{found.half_width:.2g} or better, at {sweep.confidence * 100:g}% confidence",
+            f"with no miss at all, the miss rate is shown to be below {1 - found.highest_shown:.2g}",
+        ],
+    }
+    for heading, lines in rows.items():
+        for number, line in enumerate(lines):
+            print(f"{'' if number else heading:<12}{line}")
+    check_resources(sweep, cells, storage, placement)

@@ -1,0 +1,75 @@
+"""The chunk grid of the per-trial arrays, and one chunk's bytes."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numcodecs import CRC32C, Zstd
+from numpy.typing import NDArray
+from zarr.codecs import Crc32cCodec, ZstdCodec
+
+Region = tuple[slice, ...]
+
+SEED_BLOCK = 1024
+"""A chunk holds a multiple of this many seeds, so that sums can be taken alike on every grid."""
+COMPRESSORS = (ZstdCodec(level=1), Crc32cCodec())
+_TRIALS = 2**18
+_CELLS = 2**16
+
+
+def trial_chunks(shape: Sequence[int]) -> tuple[int, ...]:
+    """Return the chunk shape over axes and seeds. It ignores the seed count, which may grow a millionfold."""
+    cells = _fit(shape, _TRIALS // SEED_BLOCK)
+    return (*cells, _TRIALS // math.prod(cells) // SEED_BLOCK * SEED_BLOCK)
+
+
+def cell_chunks(shape: Sequence[int]) -> tuple[int, ...]:
+    """Return the chunk shape of the arrays over the axes alone, with room for each axis to grow."""
+    growth = max(int((4096 / math.prod(shape)) ** (1 / max(len(shape), 1))), 1)
+    return _fit([length * growth for length in shape], _CELLS)
+
+
+def _fit(shape: Sequence[int], room: int) -> tuple[int, ...]:
+    chunks = []
+    for length in reversed(shape):
+        chunks.append(math.ceil(length / math.ceil(length / room)))
+        room //= chunks[-1]
+    return tuple(reversed(chunks))
+
+
+def regions(shape: Sequence[int], chunks: Sequence[int]) -> Iterator[Region]:
+    """Yield the part of an array that each chunk covers, in row-major order."""
+    edges = [
+        [slice(start, min(start + size, length)) for start in range(0, length, size)]
+        for length, size in zip(shape, chunks, strict=True)
+    ]
+    return itertools.product(*edges)
+
+
+def extent(region: Region) -> tuple[int, ...]:
+    return tuple(part.stop - part.start for part in region)
+
+
+def chunk_key(name: str, region: Region, chunks: Sequence[int]) -> str:
+    return ".".join(
+        [f"{name}/c", *(str(part.start // size) for part, size in zip(region, chunks, strict=True))]
+    )
+
+
+# Chunks skip Zarr's array interface, whose event loop and copies would cost a tenth of the fastest sweeps.
+def encode(values: NDArray[Any], chunks: tuple[int, ...], fill: float) -> bytes:
+    """Return the bytes that COMPRESSORS would give for a chunk that starts with `values`."""
+    if values.shape != chunks:
+        whole = np.full(chunks, fill, values.dtype)
+        whole[tuple(map(slice, values.shape))] = values
+        values = whole
+    return bytes(CRC32C(location="end").encode(Zstd(level=1).encode(np.ravel(values))))
+
+
+def decode(content: bytes, chunks: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Return a whole chunk. Damage raises ValueError or RuntimeError."""
+    values = np.empty(chunks, dtype)
+    Zstd().decode(CRC32C(location="end").decode(content), out=values)
+    return values

@@ -1,0 +1,66 @@
+"""What a cube must become to hold an experiment too, or why it cannot."""
+
+import math
+from dataclasses import replace
+
+from runner.core.errors import InputError
+from runner.core.identity import Setting, as_text
+from runner.core.sweep import MAX_CELLS
+from runner.cube.layout import Layout
+
+Difference = tuple[str, str]
+"""What the cube was computed with, and what the experiment has in its place."""
+
+
+def differences(old: Layout, new: Layout) -> list[Difference]:
+    """Return every reason why the results of two layouts must not share a cube."""
+    basics = {
+        "kind {}": (old.kind, new.kind),
+        "measure={}": (old.identity.measure, new.identity.measure),
+        "root_seed={}": (old.identity.root_seed, new.identity.root_seed),
+        "the axes [{}]": tuple(", ".join(sorted(each.labels)) for each in (old, new)),
+        "record=[{}]": tuple(", ".join(sorted(v.name for v in each.variables)) for each in (old, new)),
+    }
+    found = [(form.format(was), form.format(now)) for form, (was, now) in basics.items() if was != now]
+    if found:
+        return found[:1] if old.kind != new.kind or old.identity.measure != new.identity.measure else found
+    for axis, labels in old.labels.items():
+        types = type(labels[0]), type(new.labels[axis][0])
+        if types[0] is not types[1]:
+            found.append((f"{types[0].__name__} values of {axis}", f"{types[1].__name__} values"))
+    for name in sorted(old.identity.settings.keys() & new.identity.settings.keys()):
+        ours, theirs = _aligned(name, old, new)
+        for key, was in ours.values.items():
+            if key in theirs.values and was != (now := theirs.values[key]):
+                where = "".join(f" for {axis}={label}" for axis, label in zip(ours.along, key, strict=True))
+                found.append((f"{name}={as_text(was)}{where}", f"{name}={as_text(now)}"))
+                break
+    for name, was in old.identity.definitions.items():
+        if was != (now := new.identity.definitions.get(name, was)):
+            found.append((f"the {name} at {was[:19]}", now[:19]))
+    return found
+
+
+def extended(old: Layout, new: Layout) -> Layout:
+    """Return `old` with the unseen labels of `new` after its own, so that no chunk moves."""
+    labels = {axis: tuple(dict.fromkeys((*stored, *new.labels[axis]))) for axis, stored in old.labels.items()}
+    cells = math.prod(map(len, labels.values()))
+    if cells > MAX_CELLS:
+        raise InputError(
+            f"The cube would grow to {cells:,} cells, and the limit is {MAX_CELLS:,}. Use --out."
+        )
+    settings = {**old.identity.settings, **new.identity.settings}
+    for name in old.identity.settings.keys() & new.identity.settings.keys():
+        ours, theirs = _aligned(name, old, new)
+        settings[name] = Setting(ours.along, {**ours.values, **theirs.values})
+    definitions = {**old.identity.definitions, **new.identity.definitions}
+    identity = replace(old.identity, settings=settings, definitions=definitions)
+    length, facts = max(old.length, new.length), {**old.facts, **new.facts}
+    return replace(old, identity=identity, labels=labels, length=length, facts=facts)
+
+
+def _aligned(name: str, old: Layout, new: Layout) -> tuple[Setting, Setting]:
+    """Return a parameter's two settings along every axis on which either varies."""
+    ours, theirs = old.identity.settings[name], new.identity.settings[name]
+    along = tuple(dict.fromkeys((*ours.along, *theirs.along)))
+    return Setting(along, ours.spread(along, old.labels)), Setting(along, theirs.spread(along, new.labels))

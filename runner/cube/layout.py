@@ -1,0 +1,220 @@
+"""A cube's arrays, and the Zarr documents that describe them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+from zarr.storage import MemoryStore
+
+from runner.core.identity import Identity, Label, Labels, Setting, as_text
+from runner.core.measure import State, Variable
+from runner.core.sweep import COUNTS
+from runner.cube.chunks import COMPRESSORS
+
+FORMAT_VERSION = 1
+ROOT = "zarr.json"
+SEED_CHUNK = 2**18
+"""The chunk length of the `seed` coordinate."""
+OUTCOME = "outcome"
+_LABEL_CHUNK = 4096
+_NO_INTEGER = np.iinfo(np.int64).min
+_TYPES = {"bool": bool, "int": int, "float": float}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Everything about a cube but its results. The two chunk shapes are fixed when it is created."""
+
+    kind: str
+    """"sweep", with trials along `seed`, or "threshold", with probes along `step`."""
+    identity: Identity
+    labels: Mapping[str, tuple[Label, ...]]
+    """Each axis's labels, in stored order."""
+    length: int
+    variables: tuple[Variable, ...]
+    facts: Mapping[str, str]
+    """The name and summary of each further array over the axes."""
+    chunks: tuple[int, ...]
+    cell_chunks: tuple[int, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(labels) for labels in self.labels.values())
+
+    @property
+    def last_dimension(self) -> str:
+        return "seed" if self.kind == "sweep" else "step"
+
+    @property
+    def coordinates(self) -> dict[str, Setting]:
+        """The settings that have a value. An option that is left empty gets no coordinate."""
+        filled = {
+            name: Setting(each.along, {key: value for key, value in each.values.items() if value is not None})
+            for name, each in self.identity.settings.items()
+        }
+        return {name: setting for name, setting in filled.items() if setting.values}
+
+    def cell_arrays(self) -> dict[str, tuple[Any, str]]:
+        """Return the fill value, whose type is the array's, and the summary of each array over the axes."""
+        arrays: dict[str, tuple[Any, str]] = {}
+        if self.kind == "sweep":
+            for variable in self.variables:
+                noun = "rate" if variable.type is bool else "mean"
+                summaries = (
+                    f"{noun}: {variable.summary}",
+                    "its interval's lower end",
+                    "its interval's upper end",
+                )
+                arrays |= {
+                    name: (np.nan, text) for name, text in zip(variable.summaries, summaries, strict=True)
+                }
+            counts = COUNTS | {"seeds_wanted": "how many seeds the cell should have"}
+            arrays |= {name: (0, summary) for name, summary in counts.items()}
+        return arrays | {name: ("" if name == OUTCOME else np.nan, text) for name, text in self.facts.items()}
+
+    def attributes(self) -> dict[str, Any]:
+        """Return the root's attributes that `from_group` reads. Nested values are JSON, for netCDF's sake."""
+        variables = [{**vars(each), "type": each.type.__name__} for each in self.variables]
+        return {
+            "format_version": FORMAT_VERSION,
+            "kind": self.kind,
+            "measure": self.identity.measure,
+            "root_seed": self.identity.root_seed,
+            "axes": json.dumps(list(self.labels), ensure_ascii=False),
+            "variables": json.dumps(variables, ensure_ascii=False),
+            "facts": json.dumps(self.facts, ensure_ascii=False),
+            "identity": self.identity.to_json(),
+            "coordinates": " ".join(self.coordinates),
+        }
+
+    @classmethod
+    def from_group(cls, group: zarr.Group) -> "Layout":
+        attributes: Mapping[str, Any] = group.attrs
+        facts, state = json.loads(attributes["facts"]), array_of(group, "state")
+        axes = json.loads(attributes["axes"])
+        return cls(
+            kind=attributes["kind"],
+            identity=Identity.from_json(attributes["identity"]),
+            labels={name: tuple(np.asarray(array_of(group, name)[...]).tolist()) for name in axes},
+            length=state.shape[-1],
+            variables=variables_of(attributes),
+            facts=facts,
+            chunks=state.chunks,
+            cell_chunks=array_of(group, "trials" if attributes["kind"] == "sweep" else OUTCOME).chunks,
+        )
+
+
+def variables_of(attributes: Mapping[Any, Any]) -> tuple[Variable, ...]:
+    """Return a cube's recorded variables, the headline first, from its attributes."""
+    return tuple(
+        Variable(**each | {"type": _TYPES[each["type"]]}) for each in json.loads(attributes["variables"])
+    )
+
+
+def array_of(group: zarr.Group, name: str) -> "zarr.Array[Any]":
+    array = group[name]
+    assert isinstance(array, zarr.Array)
+    return array
+
+
+class Draft:
+    """Zarr's documents for some arrays, made in memory so that they can be stored in a safe order."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[str, Any] = {}
+        self.store = MemoryStore(self._buffers)
+
+    def add(
+        self,
+        name: str,
+        sizes: Mapping[str, int],
+        chunks: Sequence[int],
+        fill: Any,
+        attributes: Mapping[str, Any],
+        values: NDArray[Any] | None = None,
+    ) -> None:
+        array = zarr.create_array(
+            self.store,
+            name=name,
+            shape=tuple(sizes.values()),
+            chunks=tuple(chunks),
+            dtype=str if isinstance(fill, str) else np.asarray(fill).dtype,
+            fill_value=fill,
+            compressors=COMPRESSORS,
+            chunk_key_encoding={"name": "default", "separator": "."},
+            dimension_names=list(sizes),
+            attributes=dict(attributes),
+            config={"write_empty_chunks": True},
+        )
+        if values is not None:
+            array[...] = values
+
+    def documents(self) -> dict[str, bytes]:
+        return {key: buffer.to_bytes() for key, buffer in self._buffers.items()}
+
+
+def draft(layout: Layout) -> Draft:
+    """Return all of a cube's array metadata, and its coordinates but for the seed numbers."""
+    result = Draft()
+    sizes = dict(zip(layout.labels, layout.shape, strict=True))
+    for name, labels in layout.labels.items():
+        values = np.array(labels, object if isinstance(labels[0], str) else None)
+        result.add(name, {name: len(labels)}, [_LABEL_CHUNK], type(labels[0])(), {}, values)
+    for name, setting in layout.coordinates.items():
+        values, fill, attributes = _coordinate(setting, layout.labels)
+        chunks = [min(_LABEL_CHUNK, round(2 ** (16 / len(setting.along)))) for _ in setting.along]
+        result.add(name, {axis: sizes[axis] for axis in setting.along}, chunks, fill, attributes, values)
+    last = layout.last_dimension
+    result.add(last, {last: layout.length}, [SEED_CHUNK], 0, {})
+
+    flags = {
+        "flag_values": [int(each) for each in State],
+        "flag_meanings": " ".join(State.__members__).lower(),
+    }
+    trial_sizes = sizes | {last: layout.length}
+    result.add(
+        "state", trial_sizes, layout.chunks, np.int8(0), {"long_name": "what became of the trial", **flags}
+    )
+    for variable in layout.variables:
+        # xarray reads an integer's fill value as NaN only if an attribute repeats it.
+        attributes = {"long_name": variable.summary} | ({} if variable.type is float else {"_FillValue": -1})
+        result.add(
+            variable.name, trial_sizes, layout.chunks, variable.dtype.type(variable.missing), attributes
+        )
+    for name, (fill, summary) in layout.cell_arrays().items():
+        result.add(name, sizes, layout.cell_chunks, fill, {"long_name": summary})
+    return result
+
+
+def root_document(documents: Mapping[str, bytes], attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the root group's document, which repeats every array's so that one write commits them all."""
+    suffix = f"/{ROOT}"
+    arrays = {
+        key.removesuffix(suffix): json.loads(text) for key, text in documents.items() if key.endswith(suffix)
+    }
+    return {
+        "zarr_format": 3,
+        "node_type": "group",
+        "attributes": dict(attributes),
+        "consolidated_metadata": {"kind": "inline", "must_understand": False, "metadata": arrays},
+    }
+
+
+def _coordinate(setting: Setting, labels: Labels) -> tuple[NDArray[Any], Any, dict[str, Any]]:
+    """Return a setting's array, fill value and attributes. It is NaN or "" where no cell uses it."""
+    types = {type(value) for value in setting.values.values()}
+    fill = _NO_INTEGER if types == {int} else np.nan if types <= {int, float} else ""
+    shape = [len(labels[axis]) for axis in setting.along]
+    whole = len(setting.values) == np.prod(shape)
+    if types == {bool} and not setting.along:
+        fill = False
+    values = np.full(shape, fill, object if fill == "" else None)
+    places = [{label: place for place, label in enumerate(labels[axis])} for axis in setting.along]
+    for key, value in setting.values.items():
+        index = tuple(place[label] for place, label in zip(places, key, strict=True))
+        values[index] = as_text(value) if fill == "" else value
+    return values, fill, {"_FillValue": fill} if types == {int} and not whole else {}

@@ -1,0 +1,55 @@
+"""A cube as an xarray Dataset."""
+
+import pandas as pd
+import xarray as xr
+from zarr.abc.store import Store
+
+from runner.cube.layout import Layout
+from runner.cube.storage import Location, storage_at
+from runner.cube.stored import DamagedCubeError, StoredCube
+from runner.cube.summaries import summarise
+
+
+def open_cube(path: Location) -> xr.Dataset:
+    """Open a cube, also one that is unfinished or being written.
+
+    The per-trial arrays are lazy, the summaries are in memory and up to date, and numeric axes are sorted.
+    No code that the cube names is imported.
+    """
+    cube = StoredCube.open(storage_at(path))
+    stale = cube.layout.kind == "sweep" and not cube.attributes["summaries_current"]
+    try:
+        dataset = as_dataset(cube.storage.zarr(), cube.layout)
+    except (ValueError, RuntimeError):
+        raise DamagedCubeError(cube.storage, "a summary or a coordinate") from None
+    dataset.attrs |= {key: value for key, value in cube.attributes.items() if key != "coordinates"}
+    if stale:
+        for name, values in summarise(cube, cube.attributes["confidence"]).items():
+            dataset[name] = dataset[name].copy(data=values)
+    return in_order(dataset, cube.layout)
+
+
+def as_dataset(store: Store, layout: Layout) -> xr.Dataset:
+    """Open the part of a store that `layout` describes. A live writer may have added more since."""
+    last = layout.last_dimension
+    # The seed numbers are a range, and reading a hundred million of them would take a gigabyte.
+    dataset: xr.Dataset = xr.open_zarr(store, chunks=None, drop_variables=[last], consolidated=True)
+    sizes = dict(zip(layout.labels, layout.shape, strict=True)) | {last: layout.length}
+    dataset = dataset.isel({name: slice(size) for name, size in sizes.items() if dataset.sizes[name] > size})
+    trial_names = [*(variable.name for variable in layout.variables), "state"]
+    trials = dataset[trial_names].reset_coords(drop=True).chunk(dict(zip(sizes, layout.chunks, strict=True)))
+    cells = dataset[list(layout.cell_arrays())].load()
+    ordered = {**trials.data_vars.variables, **cells.data_vars.variables}
+    return xr.Dataset(ordered, cells.coords, dataset.attrs).assign_coords(
+        {last: pd.RangeIndex(layout.length)}
+    )
+
+
+def unsorted_axes(layout: Layout) -> list[str]:
+    """Return the numeric axes whose stored labels do not ascend."""
+    numeric = {name: labels for name, labels in layout.labels.items() if type(labels[0]) in (int, float)}
+    return [name for name, labels in numeric.items() if list(labels) != sorted(labels)]
+
+
+def in_order(dataset: xr.Dataset, layout: Layout) -> xr.Dataset:
+    return dataset.isel({name: dataset[name].values.argsort() for name in unsorted_axes(layout)})

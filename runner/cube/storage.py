@@ -1,0 +1,110 @@
+"""Where a cube's bytes live. Every write replaces one whole key, or does not happen."""
+
+import contextlib
+import fcntl
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from zarr.abc.store import Store
+from zarr.storage import LocalStore
+
+from runner.core.errors import AxiomsweepError, CubeLockedError, InputError
+
+Location = str | os.PathLike[str]
+
+PRIVATE = "_axiomsweep"
+"""The subgroup for the lock and unfinished writes. Stray files in the root would make some readers warn."""
+PRIVATE_GROUP = b'{"zarr_format": 3, "node_type": "group", "attributes": {}}'
+
+
+class Storage(Protocol):
+    """A flat store of keys such as "hit/c.0.0". `str` of it is the location as the user would type it."""
+
+    def get(self, key: str) -> bytes | None: ...
+
+    def put(self, key: str, content: bytes) -> None: ...
+
+    def delete(self, key: str) -> None: ...
+
+    def keys(self) -> Iterator[str]: ...
+
+    def zarr(self) -> Store:
+        """Return a read-only view for Zarr and xarray."""
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Become the only writer and mark the place with PRIVATE, or raise CubeLockedError."""
+
+
+def storage_at(location: Location) -> Storage:
+    if "://" in str(location):
+        raise InputError(f"{location}: a cube is a folder on this machine.")
+    return LocalStorage(Path(location).expanduser())
+
+
+@dataclass(frozen=True)
+class LocalStorage:
+    folder: Path
+
+    def __str__(self) -> str:
+        return str(self.folder)
+
+    def get(self, key: str) -> bytes | None:
+        try:
+            return (self.folder / key).read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def put(self, key: str, content: bytes) -> None:
+        target, partial = self.folder / key, self.folder / PRIVATE / "partial"
+        try:
+            target.parent.mkdir(exist_ok=True)
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                partial.unlink()
+            raise AxiomsweepError(
+                f"{self} cannot be written: {error.strerror}. What it holds is safe; run again to resume."
+            ) from error
+
+    def delete(self, key: str) -> None:
+        (self.folder / key).unlink(missing_ok=True)
+        if "/" in key:
+            with contextlib.suppress(OSError):
+                (self.folder / key).parent.rmdir()
+
+    def keys(self) -> Iterator[str]:
+        if self.folder.is_file():
+            yield self.folder.name
+        for parent, folders, files in os.walk(self.folder):
+            folders.sort(key=lambda name: name != PRIVATE)
+            yield from (Path(parent, name).relative_to(self.folder).as_posix() for name in files)
+
+    def zarr(self) -> Store:
+        return LocalStore(self.folder, read_only=True)
+
+    @contextlib.contextmanager
+    def lock(self) -> Iterator[None]:
+        try:
+            (self.folder / PRIVATE).mkdir(parents=True, exist_ok=True)
+            file = (self.folder / PRIVATE / "lock").open("a+")
+        except OSError as error:
+            raise InputError(f"{self} cannot be written: {error.strerror}.") from None
+        with file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                file.seek(0)
+                raise CubeLockedError(f"{self} is being written by {file.read() or 'another run'}.") from None
+            file.truncate(0)
+            print(f"process {os.getpid()} on {socket.gethostname()}", end="", file=file, flush=True)
+            self.put(f"{PRIVATE}/zarr.json", PRIVATE_GROUP)
+            yield

@@ -1,0 +1,139 @@
+"""The commit protocol. A kill between any two writes leaves a cube that opens and resumes exactly.
+
+1. Take the lock, read the root and check the identity.
+2. Append unseen labels after the stored ones, so that chunks never move.
+3. Write the coordinates, then the arrays' metadata, and last the root, which repeats that metadata.
+4. For each chunk of trials write the variables, and then `state`, which alone says what is done.
+"""
+
+import contextlib
+import itertools
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from runner.core.errors import IdentityError, InputError, counted
+from runner.core.measure import Outcomes
+from runner.cube import chunks
+from runner.cube.chunks import Region
+from runner.cube.extension import differences, extended
+from runner.cube.layout import ROOT, SEED_CHUNK, Draft, Layout, draft, root_document
+from runner.cube.storage import PRIVATE, Storage
+from runner.cube.stored import StoredCube, read_root
+from runner.cube.summaries import current_summaries
+
+_ARRAY_KEY = re.compile(r"[^/]+/(zarr\.json|c(\.\d+)*)")
+
+
+class CubeWriter(StoredCube):
+    """A cube whose lock is held."""
+
+    def update(self, **attributes: Any) -> None:
+        """Commit some of the root's attributes."""
+        self.root["attributes"] |= attributes
+        self.storage.put(ROOT, json.dumps(self.root, ensure_ascii=False).encode())
+
+    def write_chunk(self, region: Region, outcomes: Outcomes) -> None:
+        arrays = [(each.name, outcomes.values[each.name], each.missing) for each in self.layout.variables]
+        for name, values, fill in [*arrays, ("state", outcomes.state, 0)]:
+            content = chunks.encode(values.reshape(chunks.extent(region)), self.layout.chunks, fill)
+            self.storage.put(chunks.chunk_key(name, region, self.layout.chunks), content)
+
+    def write_cells(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        """Replace whole arrays over the axes, in the order given."""
+        sizes = dict(zip(self.layout.labels, self.layout.shape, strict=True))
+        fills = self.layout.cell_arrays()
+        for name, values in arrays.items():
+            fill = fills[name][0]
+            if isinstance(fill, str):
+                text = Draft()
+                text.add(name, sizes, self.layout.cell_chunks, fill, {}, values)
+                documents = {key: content for key, content in text.documents().items() if "/c" in key}
+            else:
+                values, grid = np.asarray(values, type(fill)), self.layout.cell_chunks
+                documents = {
+                    chunks.chunk_key(name, region, grid): chunks.encode(
+                        np.asarray(values[region]), grid, fill
+                    )
+                    for region in chunks.regions(self.layout.shape, grid)
+                }
+            for key, content in documents.items():
+                self.storage.put(key, content)
+
+    def grow(self, layout: Layout, **attributes: Any) -> None:
+        """Commit a layout that holds all of the present one."""
+        seeds_before = self.layout.length if self.root else 0
+        documents = draft(layout).documents()
+        del documents[ROOT]
+        if layout.length > seeds_before:
+            for start in range(seeds_before // SEED_CHUNK * SEED_CHUNK, layout.length, SEED_CHUNK):
+                content = chunks.encode(
+                    np.arange(start, min(start + SEED_CHUNK, layout.length)), (SEED_CHUNK,), 0
+                )
+                self.storage.put(f"{layout.last_dimension}/c.{start // SEED_CHUNK}", content)
+        for key in sorted(documents, key=lambda key: key.endswith(ROOT)):
+            if self.storage.get(key) != documents[key]:
+                self.storage.put(key, documents[key])
+        kept = self.attributes if self.root else {}
+        self.root, self.layout = root_document(documents, {**kept, **layout.attributes()}), layout
+        self.update(summaries_current=False, **attributes)
+
+
+def survey_location(storage: Storage, wanted: Layout, *, overwrite: bool = False) -> StoredCube | None:
+    """Return the cube that a run would extend, if any, or refuse the run. Nothing is written."""
+    if read_root(storage) is None:
+        keys = list(itertools.islice(storage.keys(), 100_000))
+        if keys and not any(key.startswith(f"{PRIVATE}/") for key in keys):
+            raise InputError(
+                f"{storage} exists and is not an axiomsweep cube, so it is left alone. Use --out."
+            )
+        if not overwrite and any(key.startswith("state/c") for key in keys):
+            raise InputError(f"{storage} holds trials, but its {ROOT} is lost. Use --out, or --overwrite.")
+        return None
+    if overwrite:
+        return None
+    cube = StoredCube.open(storage)
+    if found := differences(cube.layout, wanted):
+        lines = [f"{storage} was computed with {was}, and this experiment has {now}." for was, now in found]
+        is_sweep = cube.layout.kind == "sweep"
+        held = counted(int(current_summaries(cube)["trials"].sum()), "trial") if is_sweep else "it"
+        raise IdentityError(
+            "\n".join([*lines, f"Use --out for a new cube, or --overwrite to discard {held}."])
+        )
+    return cube
+
+
+@contextlib.contextmanager
+def open_for_writing(
+    storage: Storage, wanted: Layout, attributes: Mapping[str, Any], *, overwrite: bool = False
+) -> Iterator[CubeWriter]:
+    """Lock a cube, and create or extend it to hold `wanted`. `attributes` are those of a new cube."""
+    if read_root(storage) is None:
+        survey_location(
+            storage, wanted, overwrite=overwrite
+        )  # the lock would leave a mark in a stranger's folder
+    with storage.lock():
+        stored = survey_location(storage, wanted, overwrite=overwrite)
+        if stored is None:
+            _erase(storage)
+            cube = CubeWriter(storage, {}, wanted)
+            cube.grow(wanted, **attributes)
+        else:
+            cube = CubeWriter(storage, stored.root, stored.layout)
+            if (layout := extended(stored.layout, wanted)) != stored.layout:
+                cube.grow(layout)
+        yield cube
+
+
+def _erase(storage: Storage) -> None:
+    """Remove a cube's arrays and nothing else. `state` goes first, so that a kill leaves no false result."""
+    keys = [key for key in storage.keys() if _ARRAY_KEY.fullmatch(key) and not key.startswith(PRIVATE)]  # noqa: SIM118
+    if (root := read_root(storage)) is not None:
+        root["attributes"]["summaries_current"] = False
+        storage.put(ROOT, json.dumps(root).encode())
+    for key in [*(key for key in keys if key.startswith("state/c")), ROOT, *keys]:
+        storage.delete(key)

@@ -1,0 +1,71 @@
+"""The planner for `stop`: each cell takes only the seeds that it needs."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from runner.core.measure import Outcomes
+from runner.core.sweep import Stop
+from runner.cube.summaries import Tally
+from runner.engine.grid import GridPlanner
+from runner.engine.planner import Round
+
+_FIRST_LOOK = 100
+
+
+def looks(most: int) -> Iterator[int]:
+    """Yield the seed counts at which cells are judged: 100, 150, 200, 300, 400, 600, … and last `most`.
+
+    They depend on nothing else. So the result does not depend on the workers, and a cell that is asked for
+    more precision stops at the same look or a later one.
+    """
+    count = _FIRST_LOOK
+    while count < most:
+        yield from (look for look in (count, count * 3 // 2) if look < most)
+        count *= 2
+    yield most
+
+
+def is_precise(
+    stop: Stop, is_rate: bool, estimate: NDArray[np.float64], width: NDArray[np.float64]
+) -> NDArray[np.bool_]:
+    """Tell which intervals are as narrow as `stop` asks."""
+    if stop.relative is None:
+        return np.asarray(width / 2 <= (stop.half_width or 0.0))
+    return np.asarray(
+        width / 2 <= stop.relative * (np.minimum(estimate, 1 - estimate) if is_rate else abs(estimate))
+    )
+
+
+class StoppingPlanner(GridPlanner):
+    """Tops the undecided cells up from look to look. Each look sees exactly its own first seeds."""
+
+    def rounds(self) -> Iterator[Round]:
+        sweep, headline = self.sweep, self.sweep.measure.variables[0]
+        assert sweep.stop is not None
+        tallies = [Tally([headline], self.numbers[cells].size) for cells in self.cube.cell_regions()]
+        going, start = np.ones(sweep.size, np.bool_), 0
+        for look in looks(sweep.seeds):
+            yield from self.top_up(np.where(going, look, 0), start)
+            going &= self.survey.feasible
+            for cells, tally in zip(self.cube.cell_regions(), tallies, strict=True):
+                numbers = self.numbers[cells].reshape(-1)
+                rows = (numbers >= 0) & going[numbers]
+                if rows.any():
+                    for outcomes in self._stored(cells, start, look):
+                        tally.add(outcomes)
+                    summaries = tally.summaries(sweep.confidence)
+                    estimate, low, high = (summaries[name] for name in headline.summaries)
+                    precise = is_precise(sweep.stop, headline.type is bool, estimate, high - low)
+                    hopeless = summaries["failed"] == look
+                    going[numbers[rows & (precise | hopeless)]] = False
+            if not going.any():
+                return
+            start = look
+
+    def _stored(self, cells: tuple[slice, ...], start: int, end: int) -> Iterator[Outcomes]:
+        for region in self.cube.seed_regions(cells, end):
+            offset = region[-1].start
+            if region[-1].stop > start:
+                yield self.cube.read_chunk(region).part(np.s_[:, max(start - offset, 0) : end - offset])

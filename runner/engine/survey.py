@@ -1,0 +1,62 @@
+"""What is known of every cell before anything runs: whether it can exist, and about what it costs."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from runner.core.errors import IncompatibleError, InfeasibleError, InputError
+from runner.core.measure import Measure
+from runner.core.parameters import Cell
+from runner.core.sweep import Sweep
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Arrays with one entry for each cell."""
+
+    seconds: NDArray[np.float64]
+    """A first guess at the time of one trial, and 0 for an infeasible cell."""
+    families: NDArray[np.int64]
+    reasons: dict[int, InfeasibleError]
+    memory: int
+    """The bytes that the largest trial needs."""
+
+    @property
+    def feasible(self) -> NDArray[np.bool_]:
+        return self.seconds > 0
+
+
+def survey_cells(measure: Measure, cells: Iterable[Cell], count: int) -> Survey:
+    seconds, families, reasons, memory = np.zeros(count), np.zeros(count, np.int64), {}, 0
+    numbers: dict[Hashable, int] = {}
+    for number, cell in enumerate(cells):
+        try:
+            profile = measure.profile(cell)
+        except InfeasibleError as reason:
+            reasons[number] = type(reason)(str(reason))  # a copy, which keeps no frames alive
+        else:
+            seconds[number], memory = profile.seconds, max(memory, profile.memory)
+            families[number] = numbers.setdefault(profile.family, len(numbers))
+    return Survey(seconds, families, reasons, memory)
+
+
+def survey(sweep: Sweep) -> Survey:
+    """Survey a sweep, and refuse it if its methods fit together in no cell."""
+    result = survey_cells(sweep.measure, sweep.cells(np.arange(sweep.size)), sweep.size)
+    misfits = [str(reason) for reason in result.reasons.values() if isinstance(reason, IncompatibleError)]
+    if misfits and not result.feasible.any():
+        lines = [f"No cell can run: {reason.rstrip('.')}." for reason in dict.fromkeys(misfits)]
+        raise InputError("\n".join(lines[:10]))
+    return result
+
+
+def facts(sweep: Sweep, feasible: NDArray[np.bool_]) -> dict[str, NDArray[np.float64]]:
+    """Return the measure's facts for every cell, NaN where it has none."""
+    arrays = {name: np.full(sweep.size, np.nan) for name in sweep.measure.fact_names}
+    numbers = np.flatnonzero(feasible)
+    for number, cell in zip(numbers.tolist(), sweep.cells(numbers), strict=True):
+        for name, value in sweep.measure.facts(cell).items():
+            arrays[name][number] = value
+    return arrays

@@ -1,0 +1,44 @@
+"""An experiment's cube as a Dask graph, for people who want Dask's own tools."""
+
+import json
+
+import numpy as np
+import xarray as xr
+from zarr.core.buffer import default_buffer_prototype
+from zarr.storage import MemoryStore
+
+from runner.core.errors import InputError
+from runner.cube import provenance
+from runner.cube.layout import ROOT, draft, root_document
+from runner.cube.reading import as_dataset, in_order
+from runner.engine.graph import lazy_arrays
+from runner.engine.grid import sweep_layout
+from runner.engine.survey import facts, survey
+from runner.spec.changes import Changes
+from runner.spec.experiment import Experiment, load_sweep
+
+
+def lazy(experiment: Experiment, *, seeds: int | None = None, set: Changes = ()) -> xr.Dataset:
+    """Return the cube that `run` would store, with its trials and summaries still to be computed.
+
+    Nothing is written, and nothing is kept between two computations.
+    """
+    sweep = load_sweep(experiment, set, seeds=seeds)
+    if sweep.stop:
+        raise InputError("`stop` decides from results what to compute next, so it has no graph. Use `run`.")
+    cells, layout = survey(sweep), sweep_layout(sweep)
+    reasons = ((tuple(sweep.place(number).values()), str(why)) for number, why in cells.reasons.items())
+    attributes = layout.attributes() | provenance.experiment_attributes(sweep)
+    attributes |= {"summaries_current": True, "infeasible_reasons": provenance.reasons_json(reasons)}
+
+    # An empty cube in memory gives the same coordinates, dtypes and attributes as a stored one.
+    documents = draft(layout).documents()
+    documents[ROOT] = json.dumps(root_document(documents, attributes)).encode()
+    buffer = default_buffer_prototype().buffer
+    cube = as_dataset(MemoryStore({key: buffer.from_bytes(each) for key, each in documents.items()}), layout)
+
+    known = facts(sweep, cells.feasible) | {"seeds_wanted": np.full(sweep.size, sweep.seeds)}
+    arrays = lazy_arrays(sweep, cells, {str(name): array.dtype for name, array in cube.data_vars.items()})
+    return in_order(
+        cube.copy(data=arrays | {name: each.reshape(sweep.shape) for name, each in known.items()}), layout
+    )

@@ -1,0 +1,96 @@
+"""What a run would do, and whether this machine has room for it. Nothing is written."""
+
+import collections
+import math
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import psutil
+from rich.filesize import decimal
+
+from runner.core.errors import InputError
+from runner.core.intervals import clopper_pearson
+from runner.core.sweep import Sweep
+from runner.cube.storage import LocalStorage, Storage
+from runner.cube.writer import survey_location
+from runner.engine.grid import cell_numbers, count_missing, sweep_layout
+from runner.engine.survey import Survey
+from runner.workflows.connecting import Placement
+
+_STORED_BYTES = {bool: 0.25, int: 0.75, float: 7.5}
+"""What one value takes after compression, when it varies from trial to trial."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Counts are of feasible trials. With `stop` they are the most that a run may take."""
+
+    cells: int
+    infeasible: dict[str, int]
+    """Each reason, with its number of cells."""
+    trials: int
+    left: int
+    core_seconds: float
+    disk_bytes: int
+    memory_bytes: int
+    """For one trial of the largest cell."""
+    half_width: float
+    """Of a rate's interval where it is widest, at one half."""
+    highest_shown: float
+    """The interval's lower end if every trial succeeds: no higher rate can be shown."""
+
+
+def default_cube(sweep: Sweep, suffix: str = ".zarr") -> Path:
+    return Path("results", sweep.name + suffix)
+
+
+def make_plan(sweep: Sweep, cells: Survey, storage: Storage, *, overwrite: bool = False) -> Plan:
+    wanted = np.where(cells.feasible, sweep.seeds, 0)
+    missing = wanted
+    if cube := survey_location(storage, sweep_layout(sweep), overwrite=overwrite):
+        numbers, stored = cell_numbers(sweep, cube.layout), np.minimum(wanted, cube.layout.length)
+        stored[np.setdiff1d(np.arange(sweep.size), numbers)] = 0
+        missing = wanted - stored + count_missing(cube, numbers, stored)
+    low, high = clopper_pearson([sweep.seeds / 2, sweep.seeds], sweep.seeds, sweep.confidence)
+    return Plan(
+        cells=sweep.size,
+        infeasible=dict(collections.Counter(map(str, cells.reasons.values())).most_common()),
+        trials=int(wanted.sum()),
+        left=int(missing.sum()),
+        core_seconds=float(missing @ cells.seconds),
+        disk_bytes=_disk_bytes(sweep, int(missing.sum())),
+        memory_bytes=cells.memory,
+        half_width=float(high[0] - low[0]) / 2,
+        highest_shown=float(low[1]),
+    )
+
+
+def check_resources(
+    sweep: Sweep, cells: Survey, storage: Storage, placement: Placement, *, overwrite: bool = False
+) -> None:
+    """Refuse a run that by its plan would not fit this machine's free memory or disk."""
+    available = psutil.virtual_memory().available
+    if placement.client is None and cells.memory * placement.cores > available:
+        advice = (
+            f"Try --workers {available // cells.memory}." if cells.memory < available else "Try a smaller n."
+        )
+        raise InputError(
+            f"The largest trial needs about {decimal(cells.memory)} on each of {placement.cores} cores, "
+            f"and {decimal(available)} of memory is free. {advice}"
+        )
+    if isinstance(storage, LocalStorage) and not sweep.stop:
+        folder = storage.folder.absolute()
+        free = shutil.disk_usage(next(each for each in (folder, *folder.parents) if each.exists())).free
+        if _disk_bytes(sweep, int(cells.feasible.sum()) * sweep.seeds) > free:
+            needed = make_plan(sweep, cells, storage, overwrite=overwrite).disk_bytes
+            if needed > free:
+                raise InputError(
+                    f"{storage} would grow by about {decimal(needed)}, and {decimal(free)} are free. "
+                    "Keep fewer variables with `record`, take fewer seeds, or use --out."
+                )
+
+
+def _disk_bytes(sweep: Sweep, trials: int) -> int:
+    return math.ceil(trials * sum(_STORED_BYTES[variable.type] for variable in sweep.measure.variables))
