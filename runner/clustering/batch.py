@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from runner.clustering.compiling import Floats, Indices, Labels
+from runner.clustering.lazy import lazy
 from runner.clustering.randomness import Draws
 from runner.clustering.tables import embed, squared_distances
 from runner.core.errors import InfeasibleError
@@ -31,7 +32,6 @@ class Batch:
 
     array: Floats
     is_table: bool = False
-    _converted: list[Floats] = field(default_factory=list, init=False, repr=False, compare=False)
 
     @classmethod
     def of_points(cls, points: Floats, trials: int = 1) -> "Batch":
@@ -63,12 +63,9 @@ class Batch:
         """The data as squared distances (trials, n, n)."""
         return self.array if self.is_table else self._other_form
 
-    @property
+    @lazy
     def _other_form(self) -> Floats:
-        # Python 3.11's cached_property holds one lock for all batches, which would serialise the threads.
-        if not self._converted:
-            self._converted.append(embed(self.array) if self.is_table else squared_distances(self.array))
-        return self._converted[0]
+        return embed(self.array) if self.is_table else squared_distances(self.array)
 
     def permuted(self, rows: Indices) -> "Batch":
         """Return the data sets made of these rows (trials, any number), in this order."""

@@ -11,7 +11,7 @@ import numpy as np
 from runner.clustering.batch import Batch
 from runner.clustering.compiling import Floats, Indices, Labels, kernel, step
 from runner.clustering.distances import distance_to, distances_from, distances_to
-from runner.clustering.lanes import WIDTH, load, minimum, positions, repeat, smallest, where
+from runner.clustering.lanes import WIDTH, largest, load, maximum, minimum, positions, repeat, smallest, where
 from runner.clustering.partitions import centroids, sort_by_label
 
 _FEW = 200
@@ -36,6 +36,17 @@ def squared_smallest(batch: Batch) -> Floats:
     widest = np.ptp(batch.array, axis=2).argmax(axis=1)
     order = np.argsort(batch.array[np.arange(len(batch)), widest], axis=1)
     return _smallest_along(batch.permuted(order).array, widest)
+
+
+def neighbours(batch: Batch, labels: Labels) -> tuple[Floats, Floats]:
+    """Return each row's squared distances (trials, n) to its farthest mate and to its nearest stranger."""
+    return _neighbours(batch.array, batch.is_table, labels)
+
+
+def squared_largest(batch: Batch) -> Floats:
+    """Return each trial's largest squared distance."""
+    farthest_mates, _ = neighbours(batch, np.zeros((len(batch), batch.n), np.int32))
+    return np.asarray(farthest_mates.max(axis=1))
 
 
 @kernel
@@ -69,6 +80,25 @@ def absolute_gap(sizes: Indices, radii: Floats) -> Floats:
 
 
 @kernel
+def _neighbours(data: Floats, is_table: bool, labels: Labels) -> tuple[Floats, Floats]:
+    mates, strangers = np.empty(labels.shape), np.empty(labels.shape)
+    for trial in range(len(data)):
+        _look_around(data[trial], is_table, labels[trial], mates[trial], strangers[trial])
+    return mates, strangers
+
+
+@step
+def _look_around(data: Floats, is_table: bool, labels: Labels, mates: Floats, strangers: Floats) -> None:
+    for row in range(len(labels)):
+        most, least = repeat(0.0), repeat(np.inf)
+        for start in range(0, len(labels), WIDTH):
+            squared, inside = distances_from(data, is_table, row, start), positions(start) < len(labels)
+            most = maximum(most, where(inside & (load(labels, start) == labels[row]), squared, 0.0))
+            least = minimum(least, where(inside & (load(labels, start) != labels[row]), squared, np.inf))
+        mates[row], strangers[row] = largest(most), smallest(least)
+
+
+@kernel
 def _every_pair(data: Floats, is_table: bool, labels: Labels) -> Floats:
     least = np.empty(len(data))
     for trial in range(len(data)):
@@ -83,7 +113,7 @@ def _nearest_strangers(data: Floats, is_table: bool, labels: Labels) -> float:
         if labels[row] >= 0:
             for start in range(0, row, WIDTH):
                 others = load(labels, start)
-                foreign = ((others > labels[row]) | (others < labels[row])) & (others >= 0)
+                foreign = (others != labels[row]) & (others >= 0)
                 squared = distances_from(data, is_table, row, start)
                 least = minimum(least, where(foreign & (positions(start) < row), squared, np.inf))
     return float(smallest(least))

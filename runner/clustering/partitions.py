@@ -152,3 +152,17 @@ def sort_by_label(labels: Labels, order: Indices, starts: Indices) -> None:
         if labels[row] >= 0:
             starts[labels[row]] -= 1
             order[starts[labels[row]]] = row
+
+
+@kernel
+def renumbered(labels: Labels) -> Labels:
+    """Number each trial's clusters from 0 in order of appearance, so that equal partitions are equal rows."""
+    result, names = labels.copy(), np.empty(label_count(labels.reshape(-1)), np.int32)
+    for trial in range(len(labels)):
+        names[:], count = -1, 0
+        for row, label in enumerate(labels[trial]):
+            if label >= 0:
+                if names[label] < 0:
+                    names[label], count = count, count + 1
+                result[trial, row] = names[label]
+    return result

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from runner.clustering.batch import Batch, Source
 from runner.clustering.comparing import compare
-from runner.clustering.compiling import Flags, Floats, Labels
+from runner.clustering.compiling import TIE, Flags, Floats, Labels
 from runner.clustering.partitions import OUT_OF_BUDGET, cost
 from runner.clustering.randomness import Stream
 from runner.core.errors import IncompatibleError
@@ -43,13 +43,22 @@ _VARIABLES = (
 )
 
 
+def require_partition(source: Source, purpose: str) -> None:
+    require_labels(source, purpose)
+    if source.noise:
+        raise IncompatibleError(f"{purpose} needs a partition of all the points, and some are noise")
+
+
+def reference_partition(sample: Sample, algorithm: Bound, reference: str) -> tuple[Labels, Flags]:
+    """Return Γ, and where there is none. One cluster stands in there, to spare later stages the case."""
+    partition = sample.labels if reference == "planted" else sample.answer(algorithm)
+    unanswered = partition[:, 0] < 0
+    return np.maximum(partition, 0) if unanswered.any() else partition, unanswered
+
+
 def _check(source: Source, *, algorithm: Bound, reference: str, rerun: str, **_: object) -> None:
     if reference == "planted":
-        require_labels(source, "reference: planted")
-        if source.noise:
-            raise IncompatibleError(
-                "reference: planted needs a partition of all the points, and some are noise"
-            )
+        require_partition(source, "reference: planted")
     if rerun == "warm-start" and "warm_start" not in algorithm.method.traits:
         raise IncompatibleError(f"{algorithm.method.name} cannot start from a partition, as warm-start needs")
 
@@ -59,25 +68,24 @@ def preservation(
     sample: Sample, *, algorithm: Bound, transform: Bound, reference: str, rerun: str
 ) -> dict[str, NDArray[Any]]:
     """Take a partition Γ, transform the data with respect to it, and run the algorithm again."""
-    partition = sample.labels if reference == "planted" else sample.answer(algorithm)
-    unanswered = partition[:, 0] < 0
-    if unanswered.any():  # one cluster stands in, so that the later stages need no special case
-        partition = np.maximum(partition, 0)
+    partition, unanswered = reference_partition(sample, algorithm, reference)
     stream = Stream.RERUN if rerun == "fresh-seed" else Stream.ALGORITHM
 
     def run_again(batch: Batch) -> Labels:
-        answer: Labels
         if rerun == "warm-start":
             answer = algorithm.method.traits["warm_start"](batch, partition, **algorithm.arguments)
         else:
             answer = algorithm(batch, sample.source.k, sample.draws(stream))
-        return answer
+        optimal = algorithm.method.traits.get("optimal")
+        return _prefer(partition, answer, batch) if optimal else np.asarray(answer)
 
-    def control() -> Flags:
+    def control() -> tuple[Flags, Flags]:
+        """Tell where the rerun on untouched data answers Γ, and where its budget runs out."""
         repeatable = not any(bound.method.foreign for bound in algorithm.walk())
         if repeatable and (reference, rerun) == ("output", "same-seed"):
-            return np.ones(len(partition), np.bool_)
-        return compare(run_again(sample.batch), partition).equal
+            return np.ones(len(partition), np.bool_), unanswered
+        answer = run_again(sample.batch)
+        return compare(answer, partition).equal, answer[:, 0] == OUT_OF_BUDGET
 
     transformed, valid = transform(sample.batch, partition, sample.draws(Stream.TRANSFORM))
     answer = run_again(transformed)
@@ -91,10 +99,18 @@ def preservation(
         "ari": comparison.ari,
     }
     if "control" in sample.wanted:
-        results["control"] = sample.once(("control", algorithm.key(), reference, rerun), control)
+        results["control"], unknown = sample.once(("control", algorithm.key(), reference, rerun), control)
+        results["abstained"] |= unknown
     if "cost_ratio" in sample.wanted:
         results["cost_ratio"] = _cost_ratio(transformed, partition, answer, comparison.equal)
     return results
+
+
+def _prefer(partition: Labels, optimum: Labels, batch: Batch) -> Labels:
+    """Return Γ in place of an optimum that has as many clusters and is not strictly cheaper."""
+    comparable = optimum.max(axis=1) == partition.max(axis=1)
+    tied = comparable & (cost(batch, optimum) >= cost(batch, partition) * (1 - TIE))
+    return np.where(tied[:, np.newaxis], partition, optimum)
 
 
 def _cost_ratio(batch: Batch, partition: Labels, answer: Labels, equal: Flags) -> Floats:

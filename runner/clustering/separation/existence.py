@@ -1,0 +1,79 @@
+"""Whether data have a partition that meets a criterion.
+
+A variational, residual, absolute, perfect-ball or perfect partition has each of its clusters connected by
+links shorter than g. So it is a cut of the single-linkage tree, and one cut decides each k.
+"""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from runner.clustering.batch import Batch
+from runner.clustering.compiling import Flags, Labels
+from runner.clustering.partitions import DECLINED
+from runner.clustering.separation.criteria import Verdict, absolute, sharp
+from runner.clustering.separation.partition import Partition
+from runner.clustering.spanning import Tree
+
+Criterion = Callable[[Partition], Verdict]
+
+MAX_ENUMERATED = 10
+"""The most points whose partitions are all tried."""
+
+
+def cuts(batch: Batch, counts: Iterable[int]) -> Iterator[Partition]:
+    """Yield the single-linkage cuts into each of these numbers of clusters, all from one tree."""
+    tree, partition = Tree.of(batch), None
+    for k in counts:
+        labels = tree.cut_into(k)
+        partition = partition.relabelled(labels) if partition else Partition(batch, labels)
+        yield partition
+
+
+def separated(batch: Batch, criterion: Criterion, k: int) -> Labels:
+    """Return the k clusters that meet a criterion, or DECLINED: a proof of none if it is `decidable`."""
+    (cut,) = cuts(batch, [k])
+    return np.where(criterion(cut).holds[:, np.newaxis], cut.labels, np.int32(DECLINED))
+
+
+def certified(partition: Partition) -> Flags:
+    """Tell where a criterion proves that no partition into as many clusters is cheaper.
+
+    `sharp` covers the variational and the residual criterion. `absolute` would need a table's embedding.
+    """
+    holds = sharp(partition).holds
+    return holds if partition.batch.is_table else holds | absolute(partition).holds
+
+
+def finest_cut(batch: Batch, criterion: Criterion, min_size: int = 2) -> Labels:
+    """Return the cut with the most clusters of `min_size` or more that meets a criterion, or DECLINED."""
+    finest = np.full((len(batch), batch.n), DECLINED, np.int32)
+    for cut in cuts(batch, range(2, batch.n // min_size + 1)):
+        large_enough = cut.min_size >= min_size
+        if not large_enough.any():  # further cuts only split these
+            break
+        found = large_enough & criterion(cut).holds
+        finest[found] = cut.labels[found]
+    return finest
+
+
+def finest_partition(batch: Batch, criterion: Criterion, min_size: int = 2) -> Labels:
+    """Do as `finest_cut` among all partitions. Of several, take the first in dictionary order."""
+    finest = np.full((len(batch), batch.n), DECLINED, np.int32)
+    candidates = _partitions(batch.n, min_size)
+    for trial in range(len(batch) if len(candidates) else 0):
+        holds = criterion(Partition(batch[np.full(len(candidates), trial)], candidates)).holds
+        if holds.any():
+            finest[trial] = candidates[holds.argmax()]
+    return finest
+
+
+@functools.cache
+def _partitions(n: int, min_size: int) -> Labels:
+    """Return every partition of n rows into two clusters or more, those with the most clusters first."""
+    rows: list[tuple[int, ...]] = [(0,)]
+    for _ in range(n - 1):
+        rows = [(*row, label) for row in rows for label in range(max(row) + 2)]
+    kept = [row for row in rows if max(row) and min(map(row.count, set(row))) >= min_size]
+    return np.array(sorted(kept, key=max, reverse=True), np.int32).reshape(-1, n)

@@ -1,0 +1,61 @@
+"""Oracles that try every partition of a few points, and small data sets that are hard on solvers."""
+
+import functools
+
+import numpy as np
+from scipy.spatial.distance import pdist, squareform
+
+from runner.clustering.batch import Batch
+
+KINDS = ("normal", "separated", "grid", "line", "shifted", "wild")
+
+
+def table_of(points):
+    return squareform(pdist(np.asarray(points, float).reshape(len(points), -1), "sqeuclidean"))
+
+
+def batch_of(points, trials=1):
+    """Return a batch of points given as rows, or as plain numbers on a line."""
+    return Batch.of_points(np.asarray(points, float).reshape(len(points), -1), trials)
+
+
+def rows(*labellings):
+    return np.array(labellings, np.int32)
+
+
+def canonical(labels):
+    names = {}
+    return [label if label < 0 else names.setdefault(label, len(names)) for label in map(int, labels)]
+
+
+@functools.cache
+def partitions(n, k):
+    found = [[0]]
+    for _ in range(n - 1):
+        found = [[*row, label] for row in found for label in range(min(max(row) + 2, k))]
+    return np.array([row for row in found if max(row) == k - 1], np.int32)
+
+
+def pair_weights(labels):
+    """Return the factor (..., n, n) of each squared distance in the cost."""
+    together = labels[..., :, None] == labels[..., None, :]
+    return together / together.sum(axis=-1, keepdims=True) / 2
+
+
+def costs(table, labels):
+    return (pair_weights(np.asarray(labels)) * table).sum(axis=(-1, -2))
+
+
+def awkward(kind, n, k, trials):
+    """Return a batch with ties and duplicates (grid, line), or of tables (shifted; wild is no metric)."""
+    rng = np.random.default_rng([KINDS.index(kind), n, k])
+    planted = np.array([rng.permutation(np.arange(n) % k) for _ in range(trials)])[:, None]
+    spacing = rng.choice([0, 2, 4, 8, 30], (trials, 1, 1))
+    if kind == "wild":
+        across = planted != planted.transpose(0, 2, 1)
+        upper = np.triu((rng.integers(0, 5, (trials, n, n)) + spacing * across) ** 2.0, 1)
+        return Batch(upper + upper.transpose(0, 2, 1), is_table=True)
+    if kind in ("grid", "line"):
+        return Batch(rng.integers(0, 3, (trials, 1 + (kind == "grid"), n)) + 1.0 * spacing * planted)
+    batch = Batch(rng.normal(size=(trials, 3, n)) + spacing * planted * (kind != "normal"))
+    return Batch(batch.table + 40 * (1 - np.eye(n)), is_table=True) if kind == "shifted" else batch

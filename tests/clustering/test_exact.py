@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_iris
+
+from runner.clustering.algorithms.exact import is_optimal, optimum
+from runner.clustering.batch import Batch
+from runner.clustering.optimum.branching import branch_and_bound
+from runner.clustering.optimum.sweeping import on_a_line, two_in_the_plane
+from runner.clustering.partitions import OUT_OF_BUDGET, cost
+from runner.clustering.separation.partition import Partition
+from tests.clustering.exhaustive import KINDS, awkward, batch_of, canonical, costs, partitions, rows
+
+
+def least_costs(batch, k):
+    return np.array([costs(table, partitions(batch.n, k)).min() for table in batch.table])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("n", "k"), [(3, 1), (3, 2), (4, 4), (9, 2), (8, 3), (8, 4), (7, 6)])
+def test_no_partition_is_cheaper(kind, n, k):
+    batch = awkward(kind, n, k, 100)
+    labels = optimum(batch, k)
+    assert all(len(set(row)) == k for row in labels)
+    assert costs(batch.table, labels) == pytest.approx(least_costs(batch, k), abs=1e-9)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_optimality_of_a_given_partition_is_decided_with_ties_allowed(kind):
+    batch, every = awkward(kind, 7, 3, 150), partitions(7, 3)
+    labels = np.array([every[costs(table, every).argsort()[i % 3]] for i, table in enumerate(batch.table)])
+    optimal, decided = is_optimal(Partition(batch, labels))
+    assert decided.all()
+    assert optimal.tolist() == (costs(batch.table, labels) < least_costs(batch, 3) + 1e-9).tolist()
+
+
+def test_separating_lines_find_the_optimum_among_collinear_and_equal_points():
+    batch = awkward("grid", 10, 2, 300)
+    assert cost(batch, two_in_the_plane(batch.points)) == pytest.approx(least_costs(batch, 2))
+
+
+@pytest.mark.parametrize("kind", KINDS[:5])
+@pytest.mark.parametrize("k", [2, 3])
+def test_certificates_and_sweeps_agree_with_branching_past_enumeration(kind, k):
+    batch = awkward(kind, 26, k, 20)
+    assert cost(batch, optimum(batch, k)) == pytest.approx(cost(batch, branch_and_bound(batch, k, 10**9)[0]))
+
+
+def test_a_line_keeps_its_digits_beside_a_huge_gap():
+    batch = batch_of([0, 1, 3, 4, 1e12, 1e12 + 1, 1e12 + 4, 1e12 + 5])
+    assert on_a_line(batch, 4).tolist() == [[0, 0, 1, 1, 2, 2, 3, 3]]
+
+
+@pytest.mark.parametrize(("k", "published"), [(2, 152.34795176), (3, 78.8514414261)])
+def test_iris_has_its_published_optimum(k, published):
+    batch = Batch.of_points(load_iris().data)
+    assert cost(batch, optimum(batch, k, budget=2_000_000)) == pytest.approx([published])
+
+
+def test_restarts_of_scikit_learn_never_beat_two_clusters_in_the_plane():
+    points = np.random.default_rng(0).normal(size=(200, 2))
+    best = KMeans(2, n_init=50, random_state=0, tol=0).fit(points).inertia_
+    assert best * 0.99 < cost(batch_of(points), optimum(batch_of(points), 2))[0] < best * (1 + 1e-9)
+
+
+def test_past_its_budget_it_abstains_at_the_same_node_every_time():
+    batch = Batch.of_points(load_iris().data)
+    labels, (nodes,) = branch_and_bound(batch, 2, 10**9)
+    assert canonical(optimum(batch, 2, nodes)[0]) == canonical(labels[0])
+    assert (optimum(batch, 2, nodes - 1) == OUT_OF_BUDGET).all()
+    assert [each.tolist() for each in is_optimal(Partition(batch, labels), 100)] == [[False], [False]]
+
+
+def test_a_certificate_needs_no_search():
+    planted = np.arange(3000) % 3
+    batch = batch_of(np.random.default_rng(1).normal(size=(3000, 2)) + 1000 * planted[:, None])
+    assert np.array_equal(optimum(batch, 3, budget=1), rows(planted))
