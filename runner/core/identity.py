@@ -64,3 +64,12 @@ def _frozen(value: Any) -> Any:
 def as_text(value: Value) -> str:
     """Return a value as it would be typed: text as it is, and anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def as_labels(values: Sequence[Value]) -> tuple[Label, ...]:
+    """Return values as one coordinate: booleans, whole numbers, numbers, or else text."""
+    types = {type(value) for value in values}
+    if types == {int, float}:
+        return tuple(float(value) for value in values if isinstance(value, int | float))
+    same = len(types) == 1
+    return tuple(value if same and isinstance(value, int | float) else as_text(value) for value in values)

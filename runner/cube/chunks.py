@@ -68,8 +68,13 @@ def encode(values: NDArray[Any], chunks: tuple[int, ...], fill: float) -> bytes:
     return bytes(CRC32C(location="end").encode(Zstd(level=1).encode(np.ravel(values))))
 
 
+def checked(content: bytes) -> Any:
+    """Return a chunk's compressed bytes, or raise ValueError or RuntimeError if they fail their checksum."""
+    return CRC32C(location="end").decode(content)
+
+
 def decode(content: bytes, chunks: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Return a whole chunk. Damage raises ValueError or RuntimeError."""
     values = np.empty(chunks, dtype)
-    Zstd().decode(CRC32C(location="end").decode(content), out=values)
+    Zstd().decode(checked(content), out=values)
     return values

@@ -1,6 +1,7 @@
 """What a cube must become to hold an experiment too, or why it cannot."""
 
 import math
+import re
 from dataclasses import replace
 
 from runner.core.errors import InputError
@@ -37,7 +38,7 @@ def differences(old: Layout, new: Layout) -> list[Difference]:
                 break
     for name, was in old.identity.definitions.items():
         if was != (now := new.identity.definitions.get(name, was)):
-            found.append((f"the {name} at {was[:19]}", now[:19]))
+            found.append((f"the {name} as {_short(was)}", _short(now)))
     return found
 
 
@@ -64,3 +65,7 @@ def _aligned(name: str, old: Layout, new: Layout) -> tuple[Setting, Setting]:
     ours, theirs = old.identity.settings[name], new.identity.settings[name]
     along = tuple(dict.fromkeys((*ours.along, *theirs.along)))
     return Setting(along, ours.spread(along, old.labels)), Setting(along, theirs.spread(along, new.labels))
+
+
+def _short(definition: str) -> str:
+    return re.sub(r"([0-9a-f]{12})[0-9a-f]{20,}", r"\1…", definition)

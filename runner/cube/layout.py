@@ -58,6 +58,11 @@ class Layout:
         }
         return {name: setting for name, setting in filled.items() if setting.values}
 
+    def place(self, number: int) -> tuple[Label, ...]:
+        """Return the labels of a cell, given its place in row-major order."""
+        index = np.unravel_index(number, self.shape)
+        return tuple(labels[at] for labels, at in zip(self.labels.values(), index, strict=True))
+
     def cell_arrays(self) -> dict[str, tuple[Any, str]]:
         """Return the fill value, whose type is the array's, and the summary of each array over the axes."""
         arrays: dict[str, tuple[Any, str]] = {}

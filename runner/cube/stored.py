@@ -54,9 +54,15 @@ class StoredCube:
         if (version := root["attributes"]["format_version"]) != FORMAT_VERSION:
             raise InputError(f"{storage} has format version {version}, which needs a newer axiomsweep.")
         try:
-            return cls(storage, root, Layout.from_group(zarr.open_group(storage.zarr(), mode="r")))
+            layout = Layout.from_group(zarr.open_group(storage.zarr(), mode="r"))
+            for axis, labels in layout.labels.items():
+                # Zarr would read a missing chunk as zeros, and so give every result a wrong label.
+                if len(set(labels)) < len(labels) or storage.get(f"{axis}/c.0") is None:
+                    raise ValueError(f"the labels of {axis} are missing")
         except (ValueError, RuntimeError, KeyError) as error:
-            raise AxiomsweepError(f"{storage} has damaged coordinates or metadata: {error}") from None
+            message = f"{storage} has damaged axes or metadata, which only a copy can restore: {error}."
+            raise AxiomsweepError(message) from None
+        return cls(storage, root, layout)
 
     @property
     def attributes(self) -> Mapping[str, Any]:

@@ -66,21 +66,24 @@ class CubeWriter(StoredCube):
 
     def grow(self, layout: Layout, **attributes: Any) -> None:
         """Commit a layout that holds all of the present one."""
-        seeds_before = self.layout.length if self.root else 0
-        documents = draft(layout).documents()
-        del documents[ROOT]
-        if layout.length > seeds_before:
-            for start in range(seeds_before // SEED_CHUNK * SEED_CHUNK, layout.length, SEED_CHUNK):
-                content = chunks.encode(
-                    np.arange(start, min(start + SEED_CHUNK, layout.length)), (SEED_CHUNK,), 0
-                )
-                self.storage.put(f"{layout.last_dimension}/c.{start // SEED_CHUNK}", content)
-        for key in sorted(documents, key=lambda key: key.endswith(ROOT)):
-            if self.storage.get(key) != documents[key]:
-                self.storage.put(key, documents[key])
+        documents = self.write_structure(layout, self.layout.length if self.root else 0)
         kept = self.attributes if self.root else {}
         self.root, self.layout = root_document(documents, {**kept, **layout.attributes()}), layout
         self.update(summaries_current=False, **attributes)
+
+    def write_structure(self, layout: Layout, numbered_seeds: int = 0) -> dict[str, bytes]:
+        """Write the coordinates and then the arrays' metadata, where they differ from what is stored."""
+        if layout.length > numbered_seeds:
+            for start in range(numbered_seeds // SEED_CHUNK * SEED_CHUNK, layout.length, SEED_CHUNK):
+                numbers = np.arange(start, min(start + SEED_CHUNK, layout.length))
+                key = f"{layout.last_dimension}/c.{start // SEED_CHUNK}"
+                self.storage.put(key, chunks.encode(numbers, (SEED_CHUNK,), 0))
+        documents = draft(layout).documents()
+        del documents[ROOT]
+        for key in sorted(documents, key=lambda key: key.endswith(ROOT)):
+            if self.storage.get(key) != documents[key]:
+                self.storage.put(key, documents[key])
+        return documents
 
 
 def survey_location(storage: Storage, wanted: Layout, *, overwrite: bool = False) -> StoredCube | None:

@@ -47,8 +47,8 @@ class _Reader:
     read: dict[tuple[Any, ...], tuple[FixedData, Refinement]] = field(default_factory=dict)
 
     def __call__(self, *, k: int, **options: Any) -> Source:
-        data, _ = self.read[_key(options)]
-        return data.source(k)
+        self.refine(options)
+        return self.read[_key(options)][0].source(k)
 
     def refine(self, given: Cell) -> Refinement:
         key = _key(given)

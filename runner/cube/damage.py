@@ -1,0 +1,127 @@
+"""Finds a cube's damaged and missing files, and turns what they held back into pending work."""
+
+import json
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from runner.core.measure import State
+from runner.core.sweep import COUNTS
+from runner.cube import chunks
+from runner.cube.chunks import Region
+from runner.cube.layout import OUTCOME, ROOT, SEED_CHUNK, draft
+from runner.cube.stored import StoredCube
+from runner.cube.summaries import summarise
+from runner.cube.writer import CubeWriter
+
+
+@dataclass
+class Damage:
+    checked: int = 0
+    """How many files were read."""
+    files: dict[str, str] = field(default_factory=dict)
+    """What is wrong with each file: "damaged" or "missing"."""
+    lost: list[Region] = field(default_factory=list)
+    """The chunks whose trials must be computed again."""
+
+
+def find_damage(cube: StoredCube) -> Damage:
+    """Read every file that the root says must be there, and test its checksum."""
+    layout, damage = cube.layout, Damage()
+    settled = cube.attributes["summaries_current"]
+    stored = set(cube.storage.keys())
+
+    def is_sound(key: str, required: bool = True) -> bool:
+        content = cube.storage.get(key) if key in stored else None
+        if content is None:
+            if required:
+                damage.files[key] = "missing"
+            return not required
+        damage.checked += 1
+        try:
+            chunks.checked(content)
+        except (ValueError, RuntimeError):
+            damage.files[key] = "damaged"
+        return key not in damage.files
+
+    for key in draft(layout).documents():
+        if key.endswith(f"/{ROOT}"):
+            damage.checked += 1
+            if not _is_json(cube.storage.get(key)):
+                damage.files[key] = "damaged" if key in stored else "missing"
+        elif key != ROOT:
+            is_sound(key)
+    for number in range(-(-layout.length // SEED_CHUNK)):
+        is_sound(f"{layout.last_dimension}/c.{number}")
+    for name in layout.cell_arrays():
+        for region in chunks.regions(layout.shape, layout.cell_chunks):
+            is_sound(chunks.chunk_key(name, region, layout.cell_chunks), settled)
+
+    countable = settled and layout.kind == "sweep" and not any(key.split("/")[0] in COUNTS for key in damage.files)
+    counts = sum(cube.read_cells(name) for name in COUNTS) if countable else np.zeros(layout.shape)
+    for cells in cube.cell_regions():
+        counted, absent, before = 0, [], len(damage.lost)
+        for region in cube.seed_regions(cells, layout.length):
+            key = chunks.chunk_key("state", region, layout.chunks)
+            if key not in stored:
+                absent.append(region)
+            elif not is_sound(key):
+                damage.lost.append(region)
+            else:
+                state = cube.read_state(region)
+                counted += np.count_nonzero(state)
+                keys = [chunks.chunk_key(each.name, region, layout.chunks) for each in layout.variables]
+                sound = [is_sound(key, bool((state == State.DONE).any())) for key in keys]
+                damage.lost += [] if all(sound) else [region]
+        if counted < np.sum(np.asarray(counts)[cells]):
+            # An absent state is also what unfinished work looks like, so only the counts can tell.
+            first = layout.variables[0].name
+            orphans = [each for each in absent if chunks.chunk_key(first, each, layout.chunks) in stored]
+            for region in orphans or absent[: len(damage.lost) == before]:
+                damage.files[chunks.chunk_key("state", region, layout.chunks)] = "missing"
+                damage.lost.append(region)
+    return damage
+
+
+def _is_json(content: bytes | None) -> bool:
+    try:
+        return isinstance(json.loads(content or b""), dict)
+    except ValueError:
+        return False
+
+
+def repair(cube: CubeWriter, damage: Damage) -> None:
+    """Forget the lost chunks, and rebuild all that follows from the root and from the sound ones."""
+    layout = cube.layout
+    cube.update(summaries_current=False)
+    for region in damage.lost:
+        for name in ("state", *(variable.name for variable in layout.variables)):
+            cube.storage.delete(chunks.chunk_key(name, region, layout.chunks))
+    arrays = layout.cell_arrays()
+    for key in damage.files:
+        if key.split("/")[0] in arrays and not key.endswith(ROOT):
+            cube.storage.delete(key)
+    cube.write_structure(layout)
+    kept = {name: cube.read_cells(name) for name in layout.facts}
+    if layout.kind == "threshold":
+        for region in damage.lost:
+            for name, values in kept.items():
+                values[region[:-1]] = "" if name == OUTCOME else np.nan
+        cube.write_cells(kept)
+        return
+    cube.write_cells(kept | {"seeds_wanted": _seeds_wanted(cube)})
+    cube.write_cells(summarise(cube, cube.attributes["confidence"]))
+    facts_lost = any(key.split("/")[0] in layout.facts for key in damage.files)
+    cube.update(summaries_current=True, **{"facts_lost": True} if facts_lost else {})
+
+
+def _seeds_wanted(cube: StoredCube) -> NDArray[np.int64]:
+    """Return the stored targets, raised to reach each cell's last stored trial."""
+    wanted = cube.read_cells("seeds_wanted")
+    for cells in cube.cell_regions():
+        for region in cube.seed_regions(cells, cube.layout.length):
+            known = cube.read_state(region) != State.NOT_COMPUTED
+            ends = np.where(known.any(axis=1), region[-1].stop - known[:, ::-1].argmax(axis=1), 0)
+            wanted[cells] = np.maximum(wanted[cells], ends.reshape(chunks.extent(cells)))
+    return wanted

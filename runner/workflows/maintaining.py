@@ -1,0 +1,43 @@
+"""Looking after stored cubes: merging them, and checking them for damage."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from runner.core.errors import InputError
+from runner.cube import damage
+from runner.cube.merging import merge_cubes
+from runner.cube.reading import open_cube
+from runner.cube.storage import Location, storage_at
+from runner.cube.stored import StoredCube
+from runner.cube.writer import CubeWriter
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def merge(cubes: Sequence[Location], out: Location, *, overwrite: bool = False) -> "xr.Dataset":
+    """Write one sorted cube with all the trials of several, and return it.
+
+    They may differ in axis values, in seeds, and in fixed values, which become axes. The inputs are only read.
+    """
+    if isinstance(cubes, str | os.PathLike) or not cubes:
+        raise InputError("merge takes a list of one or more cubes.")
+    if os.path.realpath(str(storage_at(out))) in {os.path.realpath(str(storage_at(cube))) for cube in cubes}:
+        raise InputError(f"{out} is one of the cubes to merge. Name a new one.")
+    merge_cubes([StoredCube.open(storage_at(cube)) for cube in cubes], storage_at(out), overwrite=overwrite)
+    return open_cube(out)
+
+
+def verify(cube: Location, *, repair: bool = False) -> damage.Damage:
+    """Return a cube's damaged and missing files. With `repair`, the next run computes what they held."""
+    storage = storage_at(cube)
+    stored = StoredCube.open(storage)
+    if not repair:
+        return damage.find_damage(stored)
+    with storage.lock():
+        stored = StoredCube.open(storage)
+        found = damage.find_damage(stored)
+        if found.files:
+            damage.repair(CubeWriter(storage, stored.root, stored.layout), found)
+    return found
