@@ -52,7 +52,10 @@ class Grid:
         return replace(self, notes=(*self.notes, note))
 
 
-def read_grid(text: Text, options: Options, delimiters: Sequence[str] = DELIMITERS) -> Grid:
+def read_grid(
+    text: Text, options: Options, delimiters: Sequence[str] = DELIMITERS, *, ragged: bool = False
+) -> Grid:
+    """Split text into cells. `ragged` allows for rows of many lengths, as in a triangle of distances."""
     file = text.file
     storage.check_lines(file, text.content)
     lines = io.StringIO(text.content.rstrip("\x1a"), newline=None).readlines()
@@ -63,7 +66,11 @@ def read_grid(text: Text, options: Options, delimiters: Sequence[str] = DELIMITE
 
     above = _blank_comments(lines, notes)
     filled = [line for line in lines if line.strip(_PADDING)]
-    delimiter, quote = _dialect(filled, delimiter, delimiters, options)
+    # The dialect is sought away from any title and, as CleverCSV favours even rows, in one row of a triangle.
+    late = filled[len(filled) // 3 :]
+    if ragged and late:
+        late = [max(late, key=lambda line: sum(map(line.count, "0123456789")))]
+    delimiter, quote = _dialect(late, delimiter, delimiters, options)
     if len(filled) > 2:
         # The last row foretells the size, so that a file past the limits is refused before it is split.
         storage.check_size(file, len(filled), len(filled[-1].split(delimiter.strip(" ") or None)))
@@ -105,11 +112,11 @@ def _blank_comments(lines: list[str], notes: list[str]) -> str:
 def _dialect(
     lines: list[str], delimiter: str | None, delimiters: Sequence[str], options: Options
 ) -> tuple[str, str]:
-    """Return the delimiter and the quote, as CleverCSV finds them in the last rows, away from any title."""
+    """Return the delimiter and the quote, as CleverCSV finds them in the last of these lines."""
     import clevercsv
 
     sample = ""
-    for count, line in enumerate(reversed(lines[len(lines) // 3 :])):
+    for count, line in enumerate(reversed(lines)):
         sample = re.sub(" +", " ", line[:20_000].strip(" \n")) + "\n" + sample
         if count >= 2 and len(sample) > 4_000:
             break

@@ -81,7 +81,7 @@ def read_dataset(
     then names the one that settles it.
     """
     options = Options(header, row_names, delimiter, decimal, encoding, skip_rows, skip_footer)
-    cells, files = _open(source, folder, options)
+    cells, files = _open(source, folder, options, distances)
     if source in BUNDLED and labels is None:
         labels = "target"
     if not distances:
@@ -125,7 +125,9 @@ def read_dataset(
     )
 
 
-def _open(source: str, folder: Path, options: Options) -> tuple[Sheet | Grid, tuple[Path, ...]]:
+def _open(
+    source: str, folder: Path, options: Options, distances: bool
+) -> tuple[Sheet | Grid, tuple[Path, ...]]:
     if source in BUNDLED:
         return load_bundled(source), ()
     if source.startswith("sklearn:"):
@@ -134,7 +136,7 @@ def _open(source: str, folder: Path, options: Options) -> tuple[Sheet | Grid, tu
     if not storage.is_file(path):
         raise storage.no_such_file(source, path)
     loaded = load(path, options.encoding)
-    return loaded if isinstance(loaded, Sheet) else read_grid(loaded, options), (path,)
+    return loaded if isinstance(loaded, Sheet) else read_grid(loaded, options, ragged=distances), (path,)
 
 
 def _points(
