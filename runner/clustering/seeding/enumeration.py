@@ -1,0 +1,110 @@
+"""Exact probabilities of the built-in seedings on small data, by following every sequence of draws.
+
+This shares no code with the kernels that it describes, so each checks the other.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from runner.clustering.compiling import TIE, Floats, Labels
+from runner.clustering.data.family import share_of
+from runner.core.errors import IncompatibleError, InputError
+from runner.core.registry import Bound
+
+MOST_SETS = 200_000
+"""The most sets of seeds to follow, which take some seconds."""
+
+
+def next_seed(table: Floats, seeds: Sequence[int], k: int, seeding: Bound) -> Floats:
+    """Return each row's chance (n,) of being the next of k seeds. table: squared distances (n, n)."""
+    name, n = seeding.method.name, len(table)
+    if seeding.method.foreign or name not in (
+        "uniform",
+        "kmeans++",
+        "greedy",
+        "maximin",
+        "residual",
+        "trimmed",
+    ):
+        raise IncompatibleError(f"the probabilities of the seeding {name} are not known")
+    if name == "uniform" or not seeds:
+        return np.asarray(~np.isin(np.arange(n), seeds) / (n - len(seeds)))
+    nearest = table[list(seeds)].min(axis=0)
+    if not nearest.any():
+        raise InputError(f"These data have fewer than k={k} distinct points.")
+    weights = nearest
+    if name == "maximin":
+        weights = np.arange(n) == np.argmax(nearest >= nearest.max() * (1 - TIE))
+    elif name == "residual":
+        floor = table[~np.eye(n, dtype=np.bool_)].min()
+        weights = np.where(nearest > floor * (1 + TIE), nearest - floor, 0.0)
+    elif name == "trimmed":
+        farthest = np.argsort(-_ranks(nearest), kind="stable")[: share_of(n, seeding.arguments["trim"])]
+        weights = np.where(np.isin(np.arange(n), farthest), 0.0, nearest)
+    if not weights.any():
+        weights = nearest > 0
+    chances: Floats = weights / weights.sum()
+    if name == "greedy":
+        return _best_of(chances, _ranks(np.minimum(table, nearest).sum(axis=1)), 2 + int(math.log(k)))
+    return chances
+
+
+def seed_sets(
+    table: Floats, k: int, seeding: Bound, taken: int | None = None
+) -> dict[tuple[int, ...], float]:
+    """Return the chance of each set of k seeds, or of the first `taken` of them, as ascending rows."""
+    taken = k if taken is None else taken
+    if math.comb(len(table), min(taken, len(table) // 2)) > MOST_SETS:
+        raise InputError(f"n={len(table)} and k={k} give more than {MOST_SETS:,} sets of seeds to enumerate.")
+    sets: dict[tuple[int, ...], float] = {(): 1.0}
+    for _ in range(taken):
+        grown: dict[tuple[int, ...], float] = defaultdict(float)
+        for seeds, chance in sets.items():
+            for row, following in enumerate(next_seed(table, seeds, k, seeding).tolist()):
+                if following:
+                    grown[tuple(sorted((*seeds, row)))] += chance * following
+        sets = dict(grown)
+    return sets
+
+
+def hit_and_miss(table: Floats, labels: Labels, seeding: Bound, k: int | None = None) -> tuple[float, float]:
+    """Return the chances that k seeds, by default one a cluster, do and do not hit every cluster.
+
+    Each is summed by itself, so a tiny one keeps its digits. labels: (n,), negative for noise.
+    """
+    clusters = set(labels[labels >= 0].tolist())
+    k = len(clusters) if k is None else k
+    hit = miss = 0.0
+    for seeds, chance in seed_sets(table, k, seeding, k - 1).items():
+        completes = np.ones(len(table), np.bool_)
+        for lacking in clusters.difference(labels[list(seeds)].tolist()):
+            completes &= labels == lacking
+        last = next_seed(table, seeds, k, seeding)
+        hit, miss = hit + chance * last[completes].sum(), miss + chance * last[~completes].sum()
+    return float(hit), float(miss)
+
+
+def hit_probability(table: Floats, labels: Labels, seeding: Bound, k: int | None = None) -> float:
+    """Return the chance that a seeding hits every cluster. table: squared distances (n, n)."""
+    return hit_and_miss(table, labels, seeding, k)[0]
+
+
+def _ranks(values: Floats) -> Labels:
+    """Number the distinct values from the least. Those within rounding of each other share a number."""
+    order = np.argsort(values)
+    ranks = np.zeros(len(values), np.int32)
+    ranks[order[1:]] = np.cumsum(values[order[:-1]] < values[order[1:]] * (1 - TIE))
+    return ranks
+
+
+def _best_of(chances: Floats, ranks: Labels, draws: int) -> Floats:
+    """Return the law of the lowest-ranked of some independent draws. Of equal ones the first stays."""
+    by_rank = np.bincount(ranks, chances)
+    no_better = np.cumsum(by_rank[::-1])[::-1]
+    worse = np.append(no_better[1:], 0.0)
+    # (aⁿ − bⁿ)/(a − b), written as a sum so that nothing cancels
+    gain = np.sum([no_better**power * worse ** (draws - 1 - power) for power in range(draws)], axis=0)
+    return np.asarray(chances * gain[ranks])

@@ -1,0 +1,135 @@
+"""Unbiased samples of the chance that D² seeding misses a cluster, however small that chance is.
+
+A run is never allowed to miss. At each step it adds the chance that it would have, and then draws among the
+clusters that have no seed. A seed far out in its cluster makes a later miss likely, so such seeds are drawn
+more often than is their due, by a tilt τ, and the run's weight makes up for it.
+"""
+
+import numpy as np
+
+from runner.clustering.batch import Batch
+from runner.clustering.compiling import Floats, Labels, kernel, step
+from runner.clustering.distances import distance_to
+from runner.clustering.lanes import WIDTH, load, repeat, store, total, where
+from runner.clustering.partitions import centroids, label_count
+from runner.clustering.randomness import Draws
+from runner.clustering.seeding.reweighted import fall_back, weigh_excess
+from runner.clustering.seeding.weights import accumulate, draw_weighted, forget_seeds, scratch, tighten
+
+
+def miss_samples(
+    batch: Batch, labels: Labels, floors: Floats, draws: Draws, *, tilted: bool = True
+) -> Floats:
+    """Return a sample for each trial of seeding one row a cluster by the weights max(D² − floor, 0).
+
+    Without the tilt a sample is still unbiased, but outliers give it a long tail.
+    """
+    k = label_count(labels.reshape(-1))
+    tilts = _tilts(_spreads(batch, labels), labels, floors, k) if tilted else (labels >= 0).astype(np.float64)
+    return _miss(batch.array, batch.is_table, labels, floors, tilts, draws.uniform(k))
+
+
+def _spreads(batch: Batch, labels: Labels) -> Floats:
+    """Return each row's h (trials, n), the sum of its squared distances to the rows of its cluster."""
+    if batch.is_table:
+        return _spreads_in_tables(batch.array, labels)
+    return _spreads_of_points(batch.array, labels, centroids(batch.array, labels))
+
+
+@kernel
+def _spreads_in_tables(tables: Floats, labels: Labels) -> Floats:
+    spreads = np.empty(labels.shape)
+    for trial in range(len(tables)):
+        for row, label in enumerate(labels[trial]):
+            sums = repeat(0.0)
+            for start in range(0, labels.shape[1], WIDTH):
+                sums += where(load(labels[trial], start) == label, load(tables[trial, row], start), 0.0)
+            spreads[trial, row] = total(sums)
+    return spreads
+
+
+@kernel
+def _spreads_of_points(points: Floats, labels: Labels, means: Floats) -> Floats:
+    """Use h = |C|·|x − μ|² + Q(C), which needs no pairs."""
+    spreads = np.zeros(labels.shape)
+    for trial in range(len(points)):
+        sizes, costs = np.zeros(means.shape[1]), np.zeros(means.shape[1])
+        for row, label in enumerate(labels[trial]):
+            if label >= 0:
+                spreads[trial, row] = distance_to(points[trial], row, means[trial, label])
+                sizes[label] += 1
+                costs[label] += spreads[trial, row]
+        for row, label in enumerate(labels[trial]):
+            if label >= 0:
+                spreads[trial, row] = sizes[label] * spreads[trial, row] + costs[label]
+    return spreads
+
+
+@kernel
+def _tilts(spreads: Floats, labels: Labels, floors: Floats, k: int) -> Floats:
+    """Return τ = 1 + h/(its cluster's mean h), with h counted from the floor; 2 if that is 0; 0 for noise."""
+    tilts = np.zeros(labels.shape)
+    for trial in range(len(labels)):
+        sizes, sums = np.zeros(k), np.zeros(k)
+        for label in labels[trial]:
+            sizes[label] += label >= 0
+        for row, label in enumerate(labels[trial]):
+            if label >= 0:
+                tilts[trial, row] = max(spreads[trial, row] - (sizes[label] - 1) * floors[trial], 0.0)
+                sums[label] += tilts[trial, row]
+        for row, label in enumerate(labels[trial]):
+            if label >= 0:
+                tilts[trial, row] = 1 + tilts[trial, row] * sizes[label] / sums[label] if sums[label] else 2.0
+    return tilts
+
+
+@kernel
+def _miss(
+    data: Floats, is_table: bool, labels: Labels, floors: Floats, tilts: Floats, uniforms: Floats
+) -> Floats:
+    """Run the estimator. A cluster's tilts are set to 0 once it has a seed."""
+    (trials, k), n = uniforms.shape, data.shape[2]
+    misses = np.zeros(trials)
+    nearest, running = scratch(n)
+    masses = np.zeros_like(nearest)
+    for trial in range(trials):
+        forget_seeds(nearest, n)
+        masses[:n] = 1.0
+        weight, open_tilts = 1.0, tilts[trial]
+        for taken in range(k):
+            closed, still_open, tilted = _tilt(masses, open_tilts)
+            if still_open == 0:
+                misses[trial] += weight
+                break
+            misses[trial] += weight * closed / (closed + still_open)
+            if taken < k - 1:
+                accumulate(masses, running)
+                seed = draw_weighted(masses, running, uniforms[trial, taken])
+                weight *= tilted / (open_tilts[seed] * (closed + still_open))
+                _close(open_tilts, labels[trial], labels[trial, seed])
+                tighten(nearest, running, data[trial], is_table, seed)
+                weigh_excess(nearest, floors[trial], masses)
+                fall_back(nearest, masses)
+    return misses
+
+
+@step
+def _tilt(masses: Floats, tilts: Floats) -> tuple[float, float, float]:
+    """Multiply the masses by their tilts. Return the mass H with no tilt, the rest U, and the new total.
+
+    H is summed by itself: as a difference from the total it would have no digits left.
+    """
+    closed, still_open, tilted = repeat(0.0), repeat(0.0), repeat(0.0)
+    for start in range(0, len(masses), WIDTH):
+        mass, tilt = load(masses, start), load(tilts, start)
+        closed += where(tilt > 0.0, 0.0, mass)
+        still_open += where(tilt > 0.0, mass, 0.0)
+        tilted += mass * tilt
+        store(masses, start, mass * tilt)
+    return total(closed), total(still_open), total(tilted)
+
+
+@step
+def _close(tilts: Floats, labels: Labels, cluster: int) -> None:
+    for start in range(0, len(labels), WIDTH):
+        store(tilts, start, where(load(labels, start) == cluster, 0.0, load(tilts, start)))
