@@ -10,6 +10,7 @@ from runner.clustering.comparing import compare
 from runner.clustering.compiling import TIE, Flags, Floats, Labels
 from runner.clustering.partitions import OUT_OF_BUDGET, cost
 from runner.clustering.randomness import Stream
+from runner.clustering.transforms import classes
 from runner.core.errors import IncompatibleError
 from runner.core.measure import Variable
 from runner.core.parameters import Parameter
@@ -31,6 +32,7 @@ declare(
         "how the second run starts: from the same seed, a fresh seed, or Γ's centroids",
         choices=("same-seed", "fresh-seed", "warm-start"),
     ),
+    Parameter("verify", bool, False, "whether to test on every trial that the transform stays in its class"),
 )
 
 _VARIABLES = (
@@ -56,7 +58,11 @@ def reference_partition(sample: Sample, algorithm: Bound, reference: str) -> tup
     return np.maximum(partition, 0) if unanswered.any() else partition, unanswered
 
 
-def _check(source: Source, *, algorithm: Bound, reference: str, rerun: str, **_: object) -> None:
+def _check(
+    source: Source, *, algorithm: Bound, transform: Bound, reference: str, rerun: str, verify: bool
+) -> None:
+    if verify:
+        classes.class_of(transform)
     if reference == "planted":
         require_partition(source, "reference: planted")
     if rerun == "warm-start" and "warm_start" not in algorithm.method.traits:
@@ -65,7 +71,7 @@ def _check(source: Source, *, algorithm: Bound, reference: str, rerun: str, **_:
 
 @register("measure", "preservation", traits={"variables": _VARIABLES}, check=_check)
 def preservation(
-    sample: Sample, *, algorithm: Bound, transform: Bound, reference: str, rerun: str
+    sample: Sample, *, algorithm: Bound, transform: Bound, reference: str, rerun: str, verify: bool
 ) -> dict[str, NDArray[Any]]:
     """Take a partition Γ, transform the data with respect to it, and run the algorithm again."""
     partition, unanswered = reference_partition(sample, algorithm, reference)
@@ -88,6 +94,8 @@ def preservation(
         return compare(answer, partition).equal, answer[:, 0] == OUT_OF_BUDGET
 
     transformed, valid = transform(sample.batch, partition, sample.draws(Stream.TRANSFORM))
+    if verify:
+        classes.verify(transform, sample.batch, transformed, partition, valid & ~unanswered)
     answer = run_again(transformed)
     sample.stages |= {"reference": partition, "transformed": transformed, "answer": answer}
     comparison = compare(answer, partition)

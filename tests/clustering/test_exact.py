@@ -46,6 +46,14 @@ def test_certificates_and_sweeps_agree_with_branching_past_enumeration(kind, k):
     assert cost(batch, optimum(batch, k)) == pytest.approx(cost(batch, branch_and_bound(batch, k, 10**9)[0]))
 
 
+@pytest.mark.parametrize("huge", [1e8, 1e14, 1e30])
+def test_a_few_huge_distances_in_a_table_do_not_hide_the_optimum(huge):
+    tables = awkward("normal", 8, 3, 100).table
+    tables[:, [0, 1, 2, 3], [1, 0, 3, 2]] = huge
+    batch = Batch(tables, is_table=True)
+    assert cost(batch, optimum(batch, 3)) == pytest.approx(least_costs(batch, 3), rel=1e-9)
+
+
 def test_a_line_keeps_its_digits_beside_a_huge_gap():
     batch = batch_of([0, 1, 3, 4, 1e12, 1e12 + 1, 1e12 + 4, 1e12 + 5])
     assert on_a_line(batch, 4).tolist() == [[0, 0, 1, 1, 2, 2, 3, 3]]

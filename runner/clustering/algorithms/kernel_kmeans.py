@@ -9,11 +9,20 @@ from runner.clustering.batch import Batch, Source, check_table_size
 from runner.clustering.compiling import TIE, Floats, Indices, Labels, kernel, step
 from runner.clustering.partitions import cost, label_count, renumbered
 from runner.clustering.randomness import Draws
+from runner.core.errors import IncompatibleError
 from runner.core.registry import Bound, register
 
 
 def _warm_start(batch: Batch, labels: Labels, **_: object) -> Labels:
     return iterate_on_table(batch.table, labels)
+
+
+def _check(source: Source, *, seeding: Bound, **_: object) -> None:
+    check_table_size(source)
+    if "iterate" in seeding.method.traits:
+        raise IncompatibleError(
+            f"{seeding.method.name} seeding has its own updates, which need points: use lloyd, not kernel"
+        )
 
 
 def _cost(source: Source, *, restarts: int, **_: object) -> float:
@@ -23,7 +32,7 @@ def _cost(source: Source, *, restarts: int, **_: object) -> float:
 @register(
     "algorithm",
     "kernel",
-    check=check_table_size,
+    check=_check,
     cost=_cost,
     traits={"warm_start": _warm_start, "needs_table": True},
 )

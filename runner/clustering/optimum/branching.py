@@ -11,7 +11,7 @@ import numpy as np
 from runner.clustering.batch import Batch, unpermuted
 from runner.clustering.compiling import Floats, Indices, Labels, inline, kernel, step
 from runner.clustering.distances import farthest
-from runner.clustering.partitions import OUT_OF_BUDGET
+from runner.clustering.partitions import OUT_OF_BUDGET, cost
 from runner.clustering.seeding.weights import forget_seeds, scratch, tighten
 from runner.clustering.tables import gram
 
@@ -20,12 +20,22 @@ _EQUAL = 1e-12
 _NONE = -1
 
 
-def branch_and_bound(batch: Batch, k: int, budget: int) -> tuple[Labels, Indices]:
+def branch_and_bound(batch: Batch, k: int, budget: int | Indices) -> tuple[Labels, Indices]:
     """Return the cheapest k clusters, or OUT_OF_BUDGET, and the nodes that each trial took. k < n."""
-    order = _farthest_first(batch.array, batch.is_table)
+    order, budgets = _farthest_first(batch.array, batch.is_table), np.full(len(batch), budget)
     ordered = batch.permuted(order).array
     rows = _euclidean(ordered) if batch.is_table else np.ascontiguousarray(ordered.transpose(0, 2, 1))
-    labels, nodes = _solve(rows, batch.is_table, k, budget)
+    labels, nodes = _solve(rows, batch.is_table, k, budgets)
+    if batch.is_table:
+        # A few huge distances force a shift that drowns the costs in rounding. A partition that joins a pair
+        # with d² above nQ is dearer than the one found, so such pairs can be cut down for a second search.
+        found, shifts = cost(Batch(ordered, is_table=True), labels), rows[:, 0, 1] - ordered[:, 0, 1]
+        caps = 2 * batch.n * found
+        drowned = np.flatnonzero((found > 0) & (shifts > 100 * found) & (ordered.max(axis=(1, 2)) > 2 * caps))
+        if len(drowned):
+            capped = Batch(np.minimum(ordered[drowned], caps[drowned, None, None]), is_table=True)
+            labels[drowned], more = branch_and_bound(capped, k, (budgets - nodes)[drowned])
+            nodes[drowned] += more
     return unpermuted(labels, order), nodes
 
 
@@ -60,7 +70,7 @@ def _farthest_first(data: Floats, is_table: bool) -> Indices:
 
 
 @kernel
-def _solve(rows: Floats, is_table: bool, k: int, budget: int) -> tuple[Labels, Indices]:
+def _solve(rows: Floats, is_table: bool, k: int, budgets: Indices) -> tuple[Labels, Indices]:
     """rows: points (trials, n, dim), or Euclidean tables (trials, n, n)."""
     trials, n, width = rows.shape
     best, nodes = np.empty((trials, n), np.int32), np.zeros(trials, np.int64)
@@ -72,11 +82,11 @@ def _solve(rows: Floats, is_table: bool, k: int, budget: int) -> tuple[Labels, I
         optima[n - k :], best[trial, n - k :] = 0.0, np.arange(k)
         for first in range(n - k - 1, -1, -1):
             optima[first] = optima[first + 1] + _extend(rows[trial], is_table, first, best[trial], clusters)
-            left = budget - nodes[trial] - (n - first)
+            left = budgets[trial] - nodes[trial] - (n - first)
             left = _search(
                 rows[trial], is_table, first, best[trial], optima, clusters, path, totals, rises, left
             )
-            nodes[trial] = budget - left
+            nodes[trial] = budgets[trial] - left
             if left < 0:
                 best[trial] = OUT_OF_BUDGET
                 break

@@ -11,11 +11,10 @@ import numpy as np
 
 from runner.clustering.batch import Batch, Source, check_table_size
 from runner.clustering.compiling import TIE, Flags, Floats, Indices, Labels, inline, kernel, step
-from runner.clustering.parameters import STRENGTH
 from runner.clustering.partitions import cluster_sizes, cost
 from runner.clustering.randomness import Draws
+from runner.clustering.transforms.defining import transform
 from runner.core.errors import InfeasibleError
-from runner.core.registry import register
 
 MAX_RIVALS = 3_000_000
 """Enough for 22 points in two clusters, 15 in three and 13 in four."""
@@ -53,7 +52,7 @@ def _cost(source: Source, **_: object) -> float:
     return 5e-8 * partition_count(source.n, source.k)
 
 
-@register("transform", "worst-case", limits=STRENGTH, check=_check, cost=_cost, traits={"needs_table": True})
+@transform("worst-case", "Kleinberg", on_table=True, check=_check, cost=_cost)
 def worst_case(batch: Batch, labels: Labels, draws: Draws, *, shrink: float) -> tuple[Batch, Flags]:
     """Of all Kleinberg transforms that keep at least λ of each distance, the one most damaging to Γ."""
     rivals, margins = worst_rivals(batch, labels, shrink)
