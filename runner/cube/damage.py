@@ -58,7 +58,9 @@ def find_damage(cube: StoredCube) -> Damage:
         for region in chunks.regions(layout.shape, layout.cell_chunks):
             is_sound(chunks.chunk_key(name, region, layout.cell_chunks), settled)
 
-    countable = settled and layout.kind == "sweep" and not any(key.split("/")[0] in COUNTS for key in damage.files)
+    countable = (
+        settled and layout.kind == "sweep" and not any(key.split("/")[0] in COUNTS for key in damage.files)
+    )
     counts = sum(cube.read_cells(name) for name in COUNTS) if countable else np.zeros(layout.shape)
     for cells in cube.cell_regions():
         counted, absent, before = 0, [], len(damage.lost)

@@ -36,7 +36,9 @@ def merge_cubes(cubes: Sequence[StoredCube], target: Storage, *, overwrite: bool
         pass
     attributes = _attributes(sources)
     with open_for_writing(target, layout, attributes, overwrite=overwrite) as merged:
-        facts = {name: np.fmax.reduce([each.cell_array(name, np.nan) for each in sources]) for name in layout.facts}
+        facts = {
+            name: np.fmax.reduce([each.cell_array(name, np.nan) for each in sources]) for name in layout.facts
+        }
         merged.write_cells(facts | {"seeds_wanted": wanted})
         for region, outcomes in _merged_chunks(sources, layout, wanted):
             merged.write_chunk(region, outcomes)
@@ -59,7 +61,11 @@ def _union(cubes: Sequence[StoredCube]) -> tuple[Layout, list[Layout]]:
             axes.setdefault(axis, []).extend(labels)
     fixed: list[dict[str, Label]] = [{} for _ in cubes]
     for name in dict.fromkeys(name for layout in layouts for name in layout.identity.settings):
-        settings = {at: each.identity.settings[name] for at, each in enumerate(layouts) if name in each.identity.settings}
+        settings = {
+            at: each.identity.settings[name]
+            for at, each in enumerate(layouts)
+            if name in each.identity.settings
+        }
         if not any(setting.along for setting in settings.values()):
             values = [setting.values[()] for setting in settings.values()]
             if name in axes or len(set(values)) > 1:
@@ -71,14 +77,23 @@ def _union(cubes: Sequence[StoredCube]) -> tuple[Layout, list[Layout]]:
     union = lifted[0]
     for cube, layout in zip(cubes[1:], lifted[1:], strict=True):
         if found := differences(union, layout):
-            lines = [f"{cube.storage} was computed with {now}, and a cube before it with {was}." for was, now in found]
+            lines = [
+                f"{cube.storage} was computed with {now}, and a cube before it with {was}."
+                for was, now in found
+            ]
             raise IdentityError("\n".join(lines))
         union = extended(union, layout)
-    ordered = {axis: each if isinstance(each[0], str) else tuple(sorted(each)) for axis, each in union.labels.items()}
-    return replace(union, labels=ordered, chunks=trial_chunks(union.shape), cell_chunks=cell_chunks(union.shape)), lifted
+    ordered = {
+        axis: each if isinstance(each[0], str) else tuple(sorted(each)) for axis, each in union.labels.items()
+    }
+    return replace(
+        union, labels=ordered, chunks=trial_chunks(union.shape), cell_chunks=cell_chunks(union.shape)
+    ), lifted
 
 
-def _lift(cube: StoredCube, fixed: dict[str, Label], axes: dict[str, list[Label]], every: list[Layout]) -> Layout:
+def _lift(
+    cube: StoredCube, fixed: dict[str, Label], axes: dict[str, list[Label]], every: list[Layout]
+) -> Layout:
     """Give a cube all the axes. Its results hold for every value of a parameter that it does not use."""
     layout, labels = cube.layout, {}
     groups = {axis for each in every for setting in each.identity.settings.values() for axis in setting.along}
@@ -86,7 +101,9 @@ def _lift(cube: StoredCube, fixed: dict[str, Label], axes: dict[str, list[Label]
         if axis in layout.labels or axis in fixed:
             labels[axis] = layout.labels.get(axis) or (fixed[axis],)
         elif axis in groups or axis in layout.identity.settings:
-            raise IdentityError(f"{cube.storage} lacks the axis {axis}, and has no single value to put on it.")
+            raise IdentityError(
+                f"{cube.storage} lacks the axis {axis}, and has no single value to put on it."
+            )
         else:
             labels[axis] = tuple(dict.fromkeys(every_label))
     settings = {name: setting for name, setting in layout.identity.settings.items() if name not in fixed}
@@ -131,7 +148,9 @@ class _Source:
             for own in self.cube.seed_regions(self._regions[chunk], min(seeds.stop, self.cube.layout.length)):
                 first, end = max(own[-1].start, seeds.start), min(own[-1].stop, seeds.stop)
                 if first < end:
-                    part = self.cube.read_chunk(own).part((rows[here], slice(first - own[-1].start, end - own[-1].start)))
+                    part = self.cube.read_chunk(own).part(
+                        (rows[here], slice(first - own[-1].start, end - own[-1].start))
+                    )
                     outcomes.put((here, slice(first - seeds.start, end - seeds.start)), part)
         return outcomes
 
@@ -152,8 +171,8 @@ def _merged_chunks(
                 if clash.any():
                     at = tuple(np.argwhere(clash)[0])
                     raise IdentityError(
-                        f"{source.cube.storage} has {name}={theirs[at]} at {_describe(layout, region, at)}, where a "
-                        f"cube before it has {ours[at]}. Results that conflict are never merged."
+                        f"{source.cube.storage} has {name}={theirs[at]} at {_describe(layout, region, at)}, "
+                        f"where a cube before it has {ours[at]}. Results that conflict are never merged."
                     )
             taken = ~settled & (other.state != State.NOT_COMPUTED)
             merged.put(taken, other.part(taken))

@@ -51,15 +51,21 @@ class Search:
 
     def advance(self, probes: Sequence[Probe]) -> Probe | Crossing:
         """Return the next probe, or the result if there is no more to do. It depends on `probes` alone."""
-        sides = [self._side(probe, self._error(probes[:step], probe.confirms)) for step, probe in enumerate(probes)]
-        exhausted = len(probes) >= MAX_STEPS or sum(each.seeds for each in probes) + self.most_seeds > _SEED_NUMBERS
+        sides = [
+            self._side(probe, self._error(probes[:step], probe.confirms)) for step, probe in enumerate(probes)
+        ]
+        exhausted = (
+            len(probes) >= MAX_STEPS or sum(each.seeds for each in probes) + self.most_seeds > _SEED_NUMBERS
+        )
         ends = []
         for end in self.find.between:
             here = [(probe, side) for probe, side in zip(probes, sides, strict=True) if probe.value == end]
             if not here or not here[-1][1]:
                 if exhausted or (here and here[-1][0].seeds >= self.most_seeds):
                     return Crossing("undecided")
-                return Probe(end, min(4 * here[-1][0].seeds if here else self._fewest, self.most_seeds), False)
+                return Probe(
+                    end, min(4 * here[-1][0].seeds if here else self._fewest, self.most_seeds), False
+                )
             ends.append(here[-1][1])
         if ends[0] == ends[1]:
             return Crossing("always" if ends[0] > 0 else "never")
@@ -69,7 +75,9 @@ class Search:
             if side and low < probe.value < high:
                 low, high = (probe.value, high) if side == ends[0] else (low, probe.value)
         centre, slope = self._fit([probe for probe in probes if low <= probe.value <= high], low, high)
-        stuck = not any(sides[-_PATIENCE:]) and all(each.seeds >= self.most_seeds for each in probes[-_PATIENCE:])
+        stuck = not any(sides[-_PATIENCE:]) and all(
+            each.seeds >= self.most_seeds for each in probes[-_PATIENCE:]
+        )
         finer = None if exhausted or stuck else self._narrow(probes, sides[-1] == 0, low, high, centre, slope)
         return finer or Crossing("found", self._estimate(centre, low, high), low, high)
 
@@ -77,7 +85,9 @@ class Search:
         """Tell whether an interval is as narrow as was asked."""
         if self.whole_numbers and crossing.high - crossing.low <= 1:
             return True
-        return max(crossing.value - crossing.low, crossing.high - crossing.value) <= self._tolerance(crossing.value)
+        return max(crossing.value - crossing.low, crossing.high - crossing.value) <= self._tolerance(
+            crossing.value
+        )
 
     @property
     def _fewest(self) -> int:
@@ -93,7 +103,9 @@ class Search:
         """Return 1 or −1 if the probe shows its rate to be above or below the level, and else 0."""
         if probe.successes and special.bdtrc(probe.successes - 1, probe.trials, self.find.rate) <= error:
             return 1
-        return -1 if probe.trials and special.bdtr(probe.successes, probe.trials, self.find.rate) <= error else 0
+        return (
+            -1 if probe.trials and special.bdtr(probe.successes, probe.trials, self.find.rate) <= error else 0
+        )
 
     def _scaled(self, value: float) -> float:
         return math.log(value) if self.find.between[0] > 0 else value
@@ -113,7 +125,9 @@ class Search:
         misses = np.array([probe.trials - probe.successes + 0.5 for probe in probes])
         odds, weights = np.log(hits / misses) - special.logit(self.find.rate), 1 / (1 / hits + 1 / misses)
         middle, level = np.average(places, weights=weights), np.average(odds, weights=weights)
-        slope = np.average((places - middle) * odds, weights=weights) / np.average((places - middle) ** 2, weights=weights)
+        slope = np.average((places - middle) * odds, weights=weights) / np.average(
+            (places - middle) ** 2, weights=weights
+        )
         centre = middle - level / slope if slope else middle
         return float(np.clip(centre, self._scaled(low), self._scaled(high))), max(abs(float(slope)), 1e-12)
 

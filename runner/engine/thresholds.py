@@ -37,22 +37,26 @@ _RESULTS = {
 
 
 def without_searched_axis(sweep: Sweep) -> tuple[Sweep, Search]:
-    """Split a sweep that was loaded for searching into its other axes and the search in each of their cells."""
+    """Split a sweep that was loaded for searching into its other axes and the search in each cell."""
     find, headline = sweep.find, sweep.measure.variables[0]
     assert find is not None
     if headline.type is not bool:
-        raise InputError(f"find: a threshold is where a rate crosses a level, and {headline.name} is no rate.")
+        raise InputError(
+            f"find: a threshold is where a rate crosses a level, and {headline.name} is no rate."
+        )
     whole_numbers = isinstance(sweep.labels[find.parameter][0], int)
     others = replace(sweep, axes=tuple(axis for axis in sweep.axes if axis.name != find.parameter))
     return others, Search(find, sweep.confidence, sweep.seeds, whole_numbers)
 
 
 def threshold_layout(sweep: Sweep, find: Find) -> Layout:
-    """Return the layout of a new cube. More precision or more seeds only add probes, so they are no part of it."""
+    """Return the layout of a new cube. Precision and seeds only add probes, so they are no part of it."""
     question = f"{sweep.measure.variables[0].name} = {find.rate} by {find.parameter} in {list(find.between)}"
     identity = replace(sweep.identity, definitions={**sweep.identity.definitions, "search": question})
     chunks = (*trial_chunks(sweep.shape)[:-1], MAX_STEPS)
-    return Layout("threshold", identity, sweep.labels, MAX_STEPS, _PROBES, _RESULTS, chunks, cell_chunks(sweep.shape))
+    return Layout(
+        "threshold", identity, sweep.labels, MAX_STEPS, _PROBES, _RESULTS, chunks, cell_chunks(sweep.shape)
+    )
 
 
 def find_attributes(sweep: Sweep, find: Find) -> dict[str, str]:
@@ -76,7 +80,9 @@ class ThresholdPlanner:
             outcomes = cube.read_chunk(region)
             for row, number in enumerate(self.numbers[region[:-1]].reshape(-1).tolist()):
                 steps = int((outcomes.state[row] == State.DONE).sum())
-                fields = (outcomes.values[each.name][row, :steps].astype(each.type).tolist() for each in _PROBES)
+                fields = (
+                    outcomes.values[each.name][row, :steps].astype(each.type).tolist() for each in _PROBES
+                )
                 self._probes[number] = list(map(Probe, *fields))
         self._probes.pop(-1, None)
         self.reused = sum(probe.seeds for probes in self._probes.values() for probe in probes)
@@ -131,7 +137,9 @@ class ThresholdPlanner:
         first = sum(earlier.seeds for earlier in self._probes[number])
         self._running[number] = probe, probe.seeds
         deliver, variants = functools.partial(self._deliver, number), self.sweep.variant_of([number])
-        return Request([cell], range(first, first + probe.seeds), found.seconds, found.families, variants, deliver)
+        return Request(
+            [cell], range(first, first + probe.seeds), found.seconds, found.families, variants, deliver
+        )
 
     def _at(self, number: int, value: float) -> Cell:
         cell, name = self._cells[number], self.search.find.parameter

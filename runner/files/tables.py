@@ -99,7 +99,8 @@ def incomplete_points(table: Floats) -> NDArray[np.bool_]:
 
 def missing_distance(file: str, table: Floats, point: Callable[[int], str]) -> InputError:
     row, column = divmod(int(np.isnan(table).argmax()), len(table))
+    other = "itself" if row == column else point(column)
     return InputError(
-        f"{file}: the distance from {point(row)} to {'itself' if row == column else point(column)} is missing. "
+        f"{file}: the distance from {point(row)} to {other} is missing. "
         f"Say {option('drop_missing', True)} to leave out points until the table is complete."
     )

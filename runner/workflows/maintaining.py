@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def merge(cubes: Sequence[Location], out: Location, *, overwrite: bool = False) -> "xr.Dataset":
     """Write one sorted cube with all the trials of several, and return it.
 
-    They may differ in axis values, in seeds, and in fixed values, which become axes. The inputs are only read.
+    They may differ in axis values, in seeds, and in fixed values, which become axes. They are only read.
     """
     if isinstance(cubes, str | os.PathLike) or not cubes:
         raise InputError("merge takes a list of one or more cubes.")

@@ -1,0 +1,38 @@
+# Every target sets up what it needs in .venv, given Python 3.11 to 3.13.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint format check
+
+demo: .venv/product  ## run the first experiment, and leave a table and a figure in results/
+	$(BIN)/axiomsweep run experiments/seeding_hits.yaml
+	$(BIN)/axiomsweep show results/seeding_hits.zarr --format csv > results/seeding_hits.csv
+	$(BIN)/axiomsweep plot results/seeding_hits.zarr --sel n=1000 -o results/seeding_hits.png
+	@echo "Table: results/seeding_hits.csv"
+
+test: .venv/dev
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+
+lint: .venv/dev
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+check: format lint test
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/product: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[dev]"
+	@touch $@ .venv/product
