@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import json
 import os
 import socket
 from collections.abc import Iterator
@@ -22,6 +23,21 @@ PRIVATE = "_axiomsweep"
 PRIVATE_GROUP = b'{"zarr_format": 3, "node_type": "group", "attributes": {}}'
 
 
+@dataclass(frozen=True)
+class Holder:
+    """The process that is writing a cube."""
+
+    host: str
+    pid: int
+
+    def __str__(self) -> str:
+        return f"process {self.pid} on {self.host}"
+
+    @classmethod
+    def this_process(cls) -> "Holder":
+        return cls(socket.gethostname(), os.getpid())
+
+
 class Storage(Protocol):
     """A flat store of keys such as "hit/c.0.0". `str` of it is the location as the user would type it."""
 
@@ -38,6 +54,9 @@ class Storage(Protocol):
 
     def lock(self) -> AbstractContextManager[None]:
         """Become the only writer and mark the place with PRIVATE, or raise CubeLockedError."""
+
+    def holder(self) -> Holder | None:
+        """Return the live writer, if there is one. This needs only read access and never keeps one out."""
 
 
 def storage_at(location: Location) -> Storage:
@@ -93,18 +112,29 @@ class LocalStorage:
 
     @contextlib.contextmanager
     def lock(self) -> Iterator[None]:
-        try:
-            (self.folder / PRIVATE).mkdir(parents=True, exist_ok=True)
-            file = (self.folder / PRIVATE / "lock").open("a+")
-        except OSError as error:
-            raise InputError(f"{self} cannot be written: {error.strerror}.") from None
-        with file:
+        # Testing a flock means taking it. So writers compete for `lock`, and onlookers test only `holder`.
+        with contextlib.ExitStack() as stack:
             try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                (self.folder / PRIVATE).mkdir(parents=True, exist_ok=True)
+                lock = stack.enter_context((self.folder / PRIVATE / "lock").open("ab"))
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                sign = stack.enter_context((self.folder / PRIVATE / "holder").open("wb", buffering=0))
+                sign.write(json.dumps(vars(Holder.this_process())).encode())
+                os.fsync(sign.fileno())
+                fcntl.flock(sign, fcntl.LOCK_EX)
             except BlockingIOError:
-                file.seek(0)
-                raise CubeLockedError(f"{self} is being written by {file.read() or 'another run'}.") from None
-            file.truncate(0)
-            print(f"process {os.getpid()} on {socket.gethostname()}", end="", file=file, flush=True)
+                raise CubeLockedError(
+                    f"{self} is being written by {self.holder() or 'another run'}."
+                ) from None
+            except OSError as error:
+                raise InputError(f"{self} cannot be written: {error.strerror}.") from None
             self.put(f"{PRIVATE}/zarr.json", PRIVATE_GROUP)
             yield
+
+    def holder(self) -> Holder | None:
+        with contextlib.suppress(OSError, ValueError), (self.folder / PRIVATE / "holder").open("rb") as sign:
+            try:
+                fcntl.flock(sign, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return Holder(**json.load(sign))
+        return None
