@@ -70,8 +70,7 @@ class ThresholdPlanner:
         self.sweep, self.search, self.cube = sweep, search, cube
         self.numbers = cell_numbers(sweep, cube.layout)
         self.results: dict[int, Crossing] = {}
-        self.reasons: dict[int, str] = {}
-        """Why each infeasible or failed cell is so."""
+        self._reasons: dict[int, str] = {}
         self._cells = list(sweep.cells(np.arange(sweep.size)))
         self._probes: dict[int, list[Probe]] = {}
         self._running: dict[int, tuple[Probe, int]] = {}
@@ -114,6 +113,12 @@ class ThresholdPlanner:
         self.cube.write_cells(dict(reversed(arrays.items())))
         self._changed.clear()
 
+    def reasons_of(self, outcome: str) -> dict[int, str]:
+        """Return why each "infeasible" or "failed" cell is so."""
+        return {
+            number: why for number, why in self._reasons.items() if self.results[number].outcome == outcome
+        }
+
     def _regions(self) -> Iterator[tuple[slice, ...]]:
         return ((*cells, slice(0, MAX_STEPS)) for cells in self.cube.cell_regions())
 
@@ -131,7 +136,7 @@ class ThresholdPlanner:
         cell = self._at(number, probe.value)
         found = survey_cells(self.sweep.measure, [cell], 1)
         if found.reasons:
-            self.reasons[number] = f"at {self.search.find.parameter}={probe.value:g}, {found.reasons[0]}"
+            self._reasons[number] = f"at {self.search.find.parameter}={probe.value:g}, {found.reasons[0]}"
             self._end(number, Crossing("infeasible"))
             return None
         first = sum(earlier.seeds for earlier in self._probes[number])
@@ -154,7 +159,7 @@ class ThresholdPlanner:
         )
         self._running[number] = probe, awaited - len(seeds)
         if outcomes.errors:
-            self.reasons.setdefault(number, outcomes.errors[0])
+            self._reasons.setdefault(number, outcomes.errors[0])
             self._end(number, Crossing("failed"))
         if awaited == len(seeds) and number not in self.results:
             self._probes[number].append(probe)

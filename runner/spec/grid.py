@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.core.errors import suggest
-from runner.core.identity import Label, as_text
+from runner.core.identity import as_labels
 from runner.core.parameters import Parameter, Value
 from runner.core.registry import Registry
 from runner.core.sweep import Axis
@@ -113,7 +113,7 @@ class GridReader:
         if len(self.problems.found) > before:
             self.grid.broken.add(parameter.name)
         assignments = None if parameter.is_numeric else tuple({parameter.name: value} for value in values)
-        self.grid.axes.append(Axis(parameter.name, _labels(values), assignments))
+        self.grid.axes.append(Axis(parameter.name, as_labels(values), assignments))
 
     def _groups(self, name: str, node: Node) -> None:
         taken = {*self.reserved, *self.registry.parameters, *(axis.name for axis in self.grid.axes)}
@@ -153,12 +153,3 @@ def _scalars(node: Node) -> Iterator[Node]:
     for item in node.value if isinstance(node.value, list) else [node]:
         if not isinstance(item.value, list | dict | None):
             yield item
-
-
-def _labels(values: list[Value]) -> tuple[Label, ...]:
-    """Return values as one coordinate: booleans, whole numbers, numbers, or else text."""
-    types = {type(value) for value in values}
-    if types == {int, float}:
-        return tuple(float(value) for value in values if isinstance(value, int | float))
-    same = len(types) == 1
-    return tuple(value if same and isinstance(value, int | float) else as_text(value) for value in values)

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -140,22 +140,25 @@ def describe_failures(report: RunReport) -> str:
     return "\n".join(lines + [f"  in {counted(cells, 'cell')}: {error}" for error, cells in commonest[:5]])
 
 
-def _place(planner: GridPlanner, number: int) -> Place:
-    labels = planner.sweep.place(number)
-    return tuple(labels[axis] for axis in planner.cube.layout.labels)
+def _by_place(planner: GridPlanner, reasons: Mapping[int, object]) -> dict[Place, str]:
+    """Turn reasons by the sweep's cell numbers into reasons by the cube's labels."""
+    numbers = planner.numbers.reshape(-1)
+    found = np.flatnonzero(np.isin(numbers, list(reasons))).tolist()
+    return {planner.cube.layout.place(at): str(reasons[int(numbers[at])]) for at in found}
 
 
 def _store_facts(planner: GridPlanner) -> None:
-    """Store what holds whatever the seed, if the cube has not seen every cell of this sweep."""
+    """Store what holds whatever the seed, if the cube has lost it or has not seen every cell of the sweep."""
     cube, numbers = planner.cube, planner.numbers
-    if (cube.read_cells("seeds_wanted")[numbers >= 0] > 0).all():
+    if not cube.attributes.get("facts_lost") and (cube.read_cells("seeds_wanted")[numbers >= 0] > 0).all():
         return
     known = facts(planner.sweep, planner.survey.feasible)
     cube.write_cells(
         {name: np.where(numbers >= 0, known[name][numbers], cube.read_cells(name)) for name in known}
     )
-    reasons = provenance.reasons(cube.attributes, "infeasible")
-    reasons |= {_place(planner, number): str(reason) for number, reason in planner.survey.reasons.items()}
+    reasons = provenance.reasons(cube.attributes, "infeasible") | _by_place(planner, planner.survey.reasons)
+    if (numbers >= 0).all():  # otherwise the cells of other experiments may still lack theirs
+        cube.root["attributes"].pop("facts_lost", None)
     cube.update(infeasible_reasons=provenance.reasons_json(reasons.items()))
 
 
@@ -166,12 +169,7 @@ def _summarise(planner: GridPlanner) -> dict[str, Any]:
         return {}
     summaries = summarise(cube, planner.sweep.confidence)
     cube.write_cells(summaries)
-    errors = provenance.reasons(cube.attributes, "failed")
-    errors |= {_place(planner, number): error for number, error in planner.errors.items()}
-    labels = list(cube.layout.labels.values())
-    failing = [
-        tuple(axis[at] for axis, at in zip(labels, index, strict=True))
-        for index in np.argwhere(summaries["failed"])
-    ]
+    errors = provenance.reasons(cube.attributes, "failed") | _by_place(planner, planner.errors)
+    failing = map(cube.layout.place, np.flatnonzero(summaries["failed"]).tolist())
     still = ((place, errors[place]) for place in failing if place in errors)
     return {"summaries_current": True, "failed_reasons": provenance.reasons_json(still)}

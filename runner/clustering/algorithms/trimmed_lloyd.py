@@ -75,7 +75,8 @@ def _update(
     """Move each centre to the mean of its kept points, once every cluster has one."""
     sum_clusters(points, kept, sums, sizes)
     for cluster in range(len(sizes)):
-        if sizes[cluster] == 0 and (row := _spare_row(kept, sizes, squared)) >= 0:
+        row = _spare_row(kept, sizes, squared) if sizes[cluster] == 0 else -1
+        if row >= 0:
             labels[row] = kept[row] = cluster
             sum_clusters(points, kept, sums, sizes)
     for cluster in range(len(sizes)):

@@ -1,0 +1,149 @@
+"""Pictures of single data sets: their points side by side, coloured by a partition."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike, NDArray
+from scipy import linalg, optimize
+
+from runner.clustering.batch import Batch
+from runner.clustering.compiling import Floats
+from runner.core.errors import InputError
+
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#B8A900")
+"""Okabe and Ito's palette, with a darker yellow. With five shapes it tells 35 clusters apart."""
+_SHAPES = "os^Dv"
+_FORMATS = (".pdf", ".svg", ".png")
+_MOST_POINTS = 20_000
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One data set. Panels of equal n are taken to show the same rows, and share a view and their colours."""
+
+    title: str
+    data: Batch
+    """Points or a table. Its first trial is drawn."""
+    labels: ArrayLike
+    """(n,). Negative labels are drawn in grey."""
+    seeds: ArrayLike = ()
+    """Rows to mark with a star."""
+    ringed: ArrayLike = ()
+    """Rows to mark with a ring, such as those that changed cluster."""
+
+
+def draw_panels(panels: Sequence[Panel], title: str = "") -> Figure:
+    """Return the panels in a row, or in two if there are more than three."""
+    columns = len(panels) if len(panels) <= 3 else math.ceil(len(panels) / 2)
+    rows = math.ceil(len(panels) / columns)
+    places = _places([panel.data for panel in panels])
+    width, height = np.ptp(np.concatenate(places), axis=0)
+    inches = 7.0 if columns == 1 else 4.4
+    tall = inches * float(np.clip(height / width if width else 1, 0.4, 0.9))
+    figure = Figure(figsize=(inches * columns, (tall + 0.7) * rows + 0.5), layout="constrained")
+    first = np.asarray(panels[0].labels)
+    for number, (panel, place) in enumerate(zip(panels, places, strict=True)):
+        axes = figure.add_subplot(rows, columns, number + 1)
+        _draw(axes, panel, place, matched(np.asarray(panel.labels), first))
+        if panel.data.n == panels[0].data.n:
+            axes.update_datalim(np.concatenate([each for each in places if len(each) == panel.data.n]))
+    if title:
+        lines = (textwrap.fill(line, int(12 * inches * columns)) for line in title.splitlines())
+        figure.suptitle("\n".join(lines), fontsize=10, parse_math=False)
+    return figure
+
+
+def check_picture_path(path: Path) -> None:
+    """Refuse a name that no picture can have, before any work is done for it."""
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(f"{path}: a picture's name ends in {', '.join(_FORMATS[:-1])} or {_FORMATS[-1]}.")
+
+
+def save_picture(figure: Figure, path: Path) -> None:
+    check_picture_path(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(path, dpi=150)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def matched(labels: NDArray[np.integer], others: NDArray[np.integer]) -> NDArray[np.integer]:
+    """Rename `labels` so that they agree with `others` on as many rows as they can."""
+    count = int(max(labels.max(), others.max())) + 1
+    if len(labels) != len(others) or not 0 < count <= 2000:
+        return labels
+    overlap, both = np.zeros((count, count)), (labels >= 0) & (others >= 0)
+    np.add.at(overlap, (labels[both], others[both]), 1)
+    names = optimize.linear_sum_assignment(overlap, maximize=True)[1]
+    return np.where(labels >= 0, names[labels], labels)
+
+
+def _draw(axes: Axes, panel: Panel, place: Floats, labels: NDArray[np.integer]) -> None:
+    n = len(place)
+    shown = np.sort(np.random.default_rng(0).permutation(n)[:_MOST_POINTS])
+    size = float(np.clip(1500 / n, 3, 36))
+    styles = np.where(labels >= 0, labels % (len(_COLOURS) * len(_SHAPES)), -1)[shown]
+    for style in np.unique(styles).tolist():
+        colour, shape = _COLOURS[style % len(_COLOURS)], _SHAPES[style % len(_SHAPES)]
+        look = {"color": colour, "marker": shape} if style >= 0 else {"color": "0.65", "marker": "."}
+        x, y = place[shown[styles == style]].T
+        axes.scatter(x, y, size, linewidths=0, rasterized=n > 5000, **look)  # type: ignore[arg-type]
+    x, y = place[np.asarray(panel.ringed, int)[:_MOST_POINTS]].T
+    axes.scatter(x, y, 3.5 * size, facecolors="none", edgecolors="black", linewidths=0.6)
+    x, y = place[np.asarray(panel.seeds, int)].T
+    axes.scatter(x, y, 150, "black", marker="*", edgecolors="white", linewidths=0.7)
+
+    sample = f" ({_MOST_POINTS:,} of {n:,} points)" if n > _MOST_POINTS else ""
+    axes.set_title(textwrap.fill(panel.title + sample, 52), fontsize=9.5, parse_math=False)
+    dim = panel.data.array.shape[1]
+    if panel.data.is_table or dim > 2:
+        name = "classical scaling, axis" if panel.data.is_table else "principal axis"
+        axes.set(xlabel=f"{name} 1", ylabel=f"{name} 2")
+    elif dim == 2:
+        axes.set(xlabel="x", ylabel="y")
+    else:
+        axes.set(xlabel="x", yticks=[])
+    for label in (axes.xaxis.label, axes.yaxis.label):
+        label.set_fontsize(8)
+    axes.tick_params(labelsize=8)
+    axes.set_aspect("equal", adjustable="datalim")
+
+
+def _places(batches: Sequence[Batch]) -> list[Floats]:
+    """Return each data set in the plane (n, 2), all seen from the first one's side."""
+    places: list[Floats] = []
+    view: tuple[Floats, Floats] | None = None
+    for batch in batches:
+        values = batch.array[0]
+        if batch.is_table:
+            place = _scaled_classically(values)
+            if places and len(places[0]) == batch.n:
+                middle = places[0].mean(axis=0)
+                place = place @ linalg.orthogonal_procrustes(place, places[0] - middle)[0] + middle
+        elif len(values) <= 2:
+            place = np.pad(values, ((0, 2 - len(values)), (0, 0))).T
+        else:
+            if view is None or len(view[0]) != len(values):
+                centre = values.mean(axis=1)
+                sample = values[:, :: math.ceil(batch.n / _MOST_POINTS)].T - centre
+                directions = np.linalg.svd(sample, full_matrices=False)[2][:2]
+                view = centre, np.pad(directions, ((0, 2 - len(directions)), (0, 0))).T
+            place = (values.T - view[0]) @ view[1]
+        places.append(place)
+    return places
+
+
+def _scaled_classically(squared: Floats) -> Floats:
+    """Return the plane points whose distances come closest to a table's, by Torgerson's scaling."""
+    n = len(squared)
+    gram = (squared.mean(axis=0) + squared.mean(axis=1, keepdims=True) - squared.mean() - squared) / 2
+    values, vectors = linalg.eigh(gram, subset_by_index=(max(n - 2, 0), n - 1))
+    place = (vectors * np.sqrt(values.clip(0)))[:, ::-1]
+    return np.pad(place, ((0, 0), (0, 2 - place.shape[1])))

@@ -1,0 +1,118 @@
+"""Search an experiment for where its rate crosses a level."""
+
+import collections
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from runner.core.errors import counted
+from runner.core.sweep import Sweep
+from runner.cube import provenance
+from runner.cube.reading import open_cube
+from runner.cube.storage import Location, storage_at
+from runner.cube.writer import open_for_writing
+from runner.engine.driver import drive
+from runner.engine.progress import Reporter
+from runner.engine.survey import survey
+from runner.engine.tasks import Job
+from runner.engine.thresholds import (
+    ThresholdPlanner,
+    find_attributes,
+    threshold_layout,
+    without_searched_axis,
+)
+from runner.spec.changes import Changes
+from runner.spec.experiment import Experiment, load_sweep
+from runner.workflows.connecting import Placement, connection
+from runner.workflows.planning import default_cube
+from runner.workflows.running import RunReport, describe_failures, recorded_run
+
+if TYPE_CHECKING:
+    import xarray as xr
+    from distributed import Client
+
+SUFFIX = ".threshold.zarr"
+
+
+@dataclass(frozen=True)
+class SearchReport(RunReport):
+    imprecise: int = 0
+    """The cells that are undecided, or whose interval is wider than was asked."""
+
+
+def threshold(
+    experiment: Experiment,
+    out: Location | None = None,
+    *,
+    client: "Client | None" = None,
+    seeds: int | None = None,
+    set: Changes = (),
+    workers: int | None = None,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> "xr.Dataset":
+    """Find, in each cell of the other axes, where the parameter under `find` takes the rate across its level.
+
+    The arguments are those of `run`. Here `seeds` is the most that one probe may take, and the cube is by
+    default results/<the file's stem>.threshold.zarr.
+    """
+    sweep = load_sweep(experiment, set, seeds=seeds, searching=True)
+    reporter = Reporter(quiet=not progress)
+    report = search_sweep(sweep, out, Placement(client, workers), reporter, overwrite=overwrite)
+    if report.failed:
+        reporter.note(describe_failures(report))
+    return open_cube(report.cube)
+
+
+def search_sweep(
+    both_ends: Sweep,
+    out: Location | None,
+    placement: Placement,
+    reporter: Reporter,
+    *,
+    overwrite: bool = False,
+) -> SearchReport:
+    """Search a sweep that was loaded with `searching`."""
+    started = time.monotonic()
+    survey(both_ends)
+    sweep, search = without_searched_axis(both_ends)
+    connect = connection(sweep, placement, reporter)
+    storage = storage_at(default_cube(sweep, SUFFIX) if out is None else out)
+    attributes = provenance.experiment_attributes(sweep) | find_attributes(sweep, search.find)
+    for note in sweep.notes:
+        reporter.note(note)
+    layout, job = threshold_layout(sweep, search.find), Job(sweep.measure, sweep.identity.root_seed)
+    with open_for_writing(storage, layout, attributes, overwrite=overwrite) as cube:
+        planner = ThresholdPlanner(sweep, search, cube)
+        with recorded_run(cube, sweep, reporter) as closing:
+            try:
+                drive(planner, job, connect, reporter, foreign=sweep.foreign)
+                planner.commit()  # stored probes may have settled a cell with no trial run
+            finally:
+                closing |= attributes | _reasons(planner) | {"summaries_current": True}
+    imprecise = sum(
+        each.outcome == "undecided" or (each.outcome == "found" and not search.is_precise(each))
+        for each in planner.results.values()
+    )
+    if imprecise:
+        reporter.note(
+            f"{counted(imprecise, 'cell')} fell short of the asked precision with {sweep.seeds:,} seeds a probe. "
+            "Raise `seeds` and run again: the stored probes are reused."
+        )
+    errors = collections.Counter(planner.reasons_of("failed").values())
+    computed, seconds = reporter.done - reporter.failed, time.monotonic() - started
+    return SearchReport(str(storage), computed, planner.reused, reporter.failed, seconds, errors, imprecise)
+
+
+def _reasons(planner: ThresholdPlanner) -> dict[str, Any]:
+    """Return the attributes that say why cells are infeasible or failed, with this run's cells renewed."""
+    cube, attributes = planner.cube, {}
+    places = {number: cube.layout.place(at) for at, number in enumerate(planner.numbers.flat) if number >= 0}
+    renewed = {places[number] for number in planner.results}
+    for state in ("infeasible", "failed"):
+        reasons = {
+            key: why for key, why in provenance.reasons(cube.attributes, state).items() if key not in renewed
+        }
+        reasons |= {places[number]: why for number, why in planner.reasons_of(state).items()}
+        attributes[f"{state}_reasons"] = provenance.reasons_json(reasons.items())
+    return attributes
