@@ -4,7 +4,6 @@ import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,14 +11,10 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 from scipy import linalg, optimize
 
+from runner.analysis.drawing import COLOURS, SHAPES
 from runner.clustering.batch import Batch
 from runner.clustering.compiling import Floats
-from runner.core.errors import InputError
 
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#B8A900")
-"""Okabe and Ito's palette, with a darker yellow. With five shapes it tells 35 clusters apart."""
-_SHAPES = "os^Dv"
-_FORMATS = (".pdf", ".svg", ".png")
 _MOST_POINTS = 20_000
 
 
@@ -59,21 +54,6 @@ def draw_panels(panels: Sequence[Panel], title: str = "") -> Figure:
     return figure
 
 
-def check_picture_path(path: Path) -> None:
-    """Refuse a name that no picture can have, before any work is done for it."""
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(f"{path}: a picture's name ends in {', '.join(_FORMATS[:-1])} or {_FORMATS[-1]}.")
-
-
-def save_picture(figure: Figure, path: Path) -> None:
-    check_picture_path(path)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        figure.savefig(path, dpi=150)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
-
-
 def matched(labels: NDArray[np.integer], others: NDArray[np.integer]) -> NDArray[np.integer]:
     """Rename `labels` so that they agree with `others` on as many rows as they can."""
     count = int(max(labels.max(), others.max())) + 1
@@ -89,9 +69,9 @@ def _draw(axes: Axes, panel: Panel, place: Floats, labels: NDArray[np.integer]) 
     n = len(place)
     shown = np.sort(np.random.default_rng(0).permutation(n)[:_MOST_POINTS])
     size = float(np.clip(1500 / n, 3, 36))
-    styles = np.where(labels >= 0, labels % (len(_COLOURS) * len(_SHAPES)), -1)[shown]
+    styles = np.where(labels >= 0, labels % (len(COLOURS) * len(SHAPES)), -1)[shown]
     for style in np.unique(styles).tolist():
-        colour, shape = _COLOURS[style % len(_COLOURS)], _SHAPES[style % len(_SHAPES)]
+        colour, shape = COLOURS[style % len(COLOURS)], SHAPES[style % len(SHAPES)]
         look = {"color": colour, "marker": shape} if style >= 0 else {"color": "0.65", "marker": "."}
         x, y = place[shown[styles == style]].T
         axes.scatter(x, y, size, linewidths=0, rasterized=n > 5000, **look)  # type: ignore[arg-type]

@@ -1,23 +1,134 @@
-"""The command `show`, and the table that ends a run."""
+"""The commands that read a cube: `show`, `plot`, `report` and `check`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from runner.cli.app import CubePath, app
+import typer
+
+from runner.cli.app import CubePath, Json, Selections, app
+from runner.core.errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Difference = Annotated[
+    str | None, typer.Option(metavar="AXIS=A,B", help="Give A less B, paired seed by seed, in place of both.")
+]
 
 
-def print_summary(path: str, labels: Mapping[str, Sequence[Any]]) -> None:
-    """Print the headline of the cells with these labels, shortened to fit a screen."""
-    from runner.cube.layout import variables_of
-    from runner.cube.reading import open_cube
+def _axis_option(text: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(metavar="AXIS", help=text)
+    return option
 
-    cube = open_cube(path).sel({axis: list(values) for axis, values in labels.items()})
-    columns = [*variables_of(cube.attrs)[0].summaries, "trials"]
-    summary = cube[columns].reset_coords(drop=True)
-    print((summary if labels else summary.expand_dims("cell")).to_dataframe().to_string(max_rows=20))
+
+def _opened(cube: str, sel: list[str] | None, compared: str | None, variable: str | None) -> "xr.Dataset":
+    from runner.analysis.differences import difference
+    from runner.analysis.selecting import axis_named, labels_matching, selected
+
+    dataset = selected(cube, sel or ())
+    if compared is None:
+        return dataset
+    name, _, values = compared.partition("=")
+    axis = axis_named(dataset, name.strip())
+    labels = labels_matching(dataset, axis, [values])
+    if len(labels) != 2:
+        raise InputError(f"--difference needs two values of {axis}, as in {axis}=A,B.")
+    return difference(dataset, axis, labels[0], labels[1], variable=variable)
 
 
 @app.command()
-def show(cube: CubePath) -> None:
+def show(
+    cube: CubePath,
+    sel: Selections = None,
+    format: Annotated[
+        str, typer.Option(metavar="NAME", help="table, csv, json, markdown or latex.")
+    ] = "table",
+    variable: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A variable to give. Repeat it for more.")
+    ] = None,
+    difference: Difference = None,
+) -> None:
     """Print rates with their intervals, one row a cell."""
-    print_summary(cube, {})
+    from runner.analysis import tables
+
+    if difference and variable and len(variable) > 1:
+        raise InputError("--difference takes one --variable.")
+    dataset = _opened(cube, sel, difference, variable[0] if variable else None)
+    print(tables.show(dataset, format, variables=() if difference else variable or ()))
+
+
+@app.command()
+def plot(
+    cube: CubePath,
+    out: Annotated[Path, typer.Option("-o", "--out", metavar="FILE", help="A PDF, SVG or PNG file.")],
+    sel: Selections = None,
+    x: Annotated[str | None, _axis_option("The axis that runs along the figure.")] = None,
+    y: Annotated[str | None, _axis_option("A second axis, which makes a heat map.")] = None,
+    hue: Annotated[str | None, _axis_option("The axis that colours the curves.")] = None,
+    col: Annotated[str | None, _axis_option("The axis that gives the columns of panels.")] = None,
+    row: Annotated[str | None, _axis_option("The axis that gives the rows of panels.")] = None,
+    variable: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What to draw, if not the headline.")
+    ] = None,
+    miss: Annotated[
+        bool | None, typer.Option("--miss/--no-miss", help="Draw 1 − rate on a logarithmic axis.")
+    ] = None,
+    bounds: Annotated[bool, typer.Option(help="Overlay the bounds on the hit probability.")] = True,
+    difference: Difference = None,
+) -> None:
+    """Draw a figure. An axis with no part in it is sliced, never averaged."""
+    from runner.analysis import figures
+    from runner.analysis.selecting import label_text
+    from runner.analysis.views import choose_view
+
+    dataset = _opened(cube, sel, difference, variable)
+    variable = None if difference else variable
+    figures.plot(
+        dataset, out, x=x, y=y, hue=hue, col=col, row=row, variable=variable, miss=miss, bounds=bounds
+    )
+    for axis, label in choose_view(dataset, {"x": x, "y": y, "hue": hue, "col": col, "row": row})[1].items():
+        if dataset.sizes[axis] > 1:
+            print(
+                f"It shows {axis}={label_text(label)} alone. Pick another with --sel {axis}=VALUE.",
+                file=sys.stderr,
+            )
+    print(f"Figure: {out}")
+
+
+@app.command()
+def report(
+    cube: CubePath,
+    out: Annotated[Path, typer.Option("-o", "--out", metavar="FILE.html", help="The page.")],
+    sel: Selections = None,
+) -> None:
+    """Write one self-contained HTML page, on which a reader picks the axes and slices."""
+    from runner.analysis import reporting
+
+    print(f"Report: {reporting.report(cube, out, sel=sel or ())}")
+
+
+@app.command()
+def check(cube: CubePath, sel: Selections = None, as_json: Json = False) -> None:
+    """Judge each bound where its premise holds. Exits with 1 if a proved one is refuted."""
+    from runner.analysis import bounds
+    from runner.analysis.markup import Sheet, as_plain
+
+    verdicts = bounds.check(cube, sel=sel or ())
+    counts = bounds.verdict_counts(verdicts)
+    standing = {name: verdicts[name].attrs["standing"] for name in counts}
+    header = ["bound", "standing", *(word.replace("_", " ") for word in bounds.VERDICTS)]
+    rows = [
+        [name, standing[name], *(f"{count:,}" for count in each.values())] for name, each in counts.items()
+    ]
+    note = "Counted in cells. The verdicts hold all at once, at the cube's confidence."
+    print(
+        json.dumps(counts) if as_json else as_plain(Sheet("", header, rows, [True, True, *[False] * 4], note))
+    )
+    if broken := [name for name, each in counts.items() if each["refuted"] and standing[name] != "published"]:
+        print(
+            f"Refuted although proved: {', '.join(broken)}. Try another root_seed; if it stays, it is a fault.",
+            file=sys.stderr,
+        )
+        raise typer.Exit(1)

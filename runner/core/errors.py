@@ -1,7 +1,9 @@
 """The errors that a user can cause, and the wording that they share."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 
 class AxiomsweepError(Exception):
@@ -30,6 +32,16 @@ class InfeasibleError(InputError):
 
 class IncompatibleError(InfeasibleError):
     """A cell's methods cannot work together. A sweep with no other cells is refused."""
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Make a file's folder, and turn a failure to write the file into an InputError."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -16,6 +16,14 @@ def clopper_pearson(successes: ArrayLike, trials: ArrayLike, confidence: float) 
     return np.where(count > 0, low, np.nan), np.where(count > 0, high, np.nan)
 
 
+def paired_rates(gains: ArrayLike, losses: ArrayLike, pairs: ArrayLike, confidence: float) -> Interval:
+    """Return Bonett and Price's interval of a difference of paired rates, given the pairs that disagree."""
+    count = np.where(np.asarray(pairs) > 0, pairs, np.nan) + 2
+    up, down = (np.asarray(gains) + 1) / count, (np.asarray(losses) + 1) / count
+    half_width = special.ndtri((1 + confidence) / 2) * np.sqrt((up + down - (up - down) ** 2) / count)
+    return np.clip(up - down - half_width, -1, 1), np.clip(up - down + half_width, -1, 1)
+
+
 def student_t(mean: ArrayLike, variance: ArrayLike, trials: ArrayLike, confidence: float) -> Interval:
     """Return the interval of a mean, given the sample variance. It needs two trials."""
     count = np.where(np.asarray(trials) > 1, trials, np.nan)

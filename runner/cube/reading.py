@@ -26,6 +26,7 @@ def open_cube(path: Location) -> xr.Dataset:
     if stale:
         for name, values in summarise(cube, cube.attributes["confidence"]).items():
             dataset[name] = dataset[name].copy(data=values)
+        dataset.attrs["summaries_current"] = True
     return in_order(dataset, cube.layout)
 
 

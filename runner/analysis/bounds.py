@@ -1,0 +1,73 @@
+"""Each bound on the hit probability, judged in every cell where its premise holds."""
+
+import json
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from runner.analysis.describing import bounds_of, quantities
+from runner.analysis.selecting import Cube, Selection, selected
+from runner.core.errors import InputError
+from runner.core.intervals import Interval, clopper_pearson
+from runner.cube import provenance
+from runner.engine.stopping import looks
+
+VERDICTS = ("supported", "refuted", "undecided", "not_applicable")
+_ROUNDING = 1e-14
+
+
+def check(cube: Cube, *, sel: Selection = ()) -> xr.Dataset:
+    """Return each bound's verdict in each cell: supported, refuted, undecided or not_applicable.
+
+    The intervals hold all at once, by Bonferroni's correction, which allows for correlated cells. So the
+    chance of even one wrong `refuted` is at most 1 − confidence. An exact formula is supported where its
+    interval contains it. Each variable's attribute `standing` is exact, proved or published.
+    """
+    dataset = selected(cube, sel)
+    names = bounds_of(dataset)
+    if not names:
+        raise InputError(
+            f"This {dataset.attrs['measure']} cube has no bounds. Sweeps of seeding-hit and seeding-miss do."
+        )
+    judged = np.any([dataset[name].notnull() & (dataset["trials"] > 0) for name in names], axis=0)
+    tests = max(int(judged.sum()), 1)
+    if any(run["stop"] for run in provenance.runs(dataset.attrs)):  # any look could have been the last
+        tests *= len(list(looks(int(dataset["trials"].max()))))
+    low, high = _hit_interval(dataset, 1 - (1 - dataset.attrs["confidence"]) / tests)
+    verdicts = {}
+    for name in names:
+        bound = dataset[name].values
+        standing, _, summary = json.loads(dataset.attrs["facts"])[name].partition(": ")
+        refuted = (high < bound - _ROUNDING) | ((standing == "exact") & (low > bound + _ROUNDING))
+        supported = ~np.isnan(low) if standing == "exact" else low >= bound
+        words = np.select(
+            [np.isnan(bound), refuted, supported], ["not_applicable", "refuted", "supported"], "undecided"
+        )
+        verdicts[name] = xr.DataArray(
+            words,
+            dataset[name].coords,
+            dataset[name].dims,
+            attrs={"standing": standing, "long_name": summary},
+        )
+    return xr.Dataset(verdicts)
+
+
+def verdict_counts(verdicts: xr.Dataset) -> dict[str, dict[str, int]]:
+    return {
+        str(name): {word: int((array == word).sum()) for word in VERDICTS} for name, array in verdicts.items()
+    }
+
+
+def _hit_interval(dataset: xr.Dataset, confidence: float) -> Interval:
+    trials, known = dataset["trials"].values, quantities(dataset)
+    if "hit" in known:
+        return clopper_pearson(np.round(dataset["hit_rate"].values * trials), trials, confidence)
+    if "miss" not in known:
+        raise InputError("The bounds are on `hit`, which this cube did not record.")
+    mean, _, high = (dataset[name].values for name in known["miss"].columns)
+    ours, stored = (
+        special.stdtrit(trials - 1, (1 + each) / 2) for each in (confidence, dataset.attrs["confidence"])
+    )
+    half_width = (high - mean) * ours / stored
+    return 1 - mean - half_width, 1 - mean + half_width
