@@ -1,20 +1,30 @@
-"""The commands `run` and `plan`."""
+"""The commands `run`, `threshold` and `plan`."""
 
 import contextlib
 import json
 import shlex
 import sys
 from collections.abc import Iterator
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from runner.cli.app import Changes, ExperimentFile, Json, Out, Overwrite, Seeds, app
 from runner.core.errors import counted
 
+if TYPE_CHECKING:
+    from runner.core.identity import Labels
+    from runner.workflows.running import RunReport
+
 Workers = Annotated[
-    int | None, typer.Option(metavar="N", help="How many local cores to use. By default, all.")
+    int | None, typer.Option(metavar="N", help="How many local cores to use, or the size of a named profile.")
 ]
+Cluster = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The cluster file. By default, ./cluster.yaml.")
+]
+Profile = Annotated[str | None, typer.Option(metavar="NAME", help="Which of its profiles to use.")]
+_SUMMARY_ROWS = 16
 
 
 @contextlib.contextmanager
@@ -35,6 +45,8 @@ def run(
     seeds: Seeds = None,
     changes: Changes = None,
     workers: Workers = None,
+    cluster: Cluster = None,
+    profile: Profile = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
@@ -42,11 +54,49 @@ def run(
     with resumable():
         from runner.engine.progress import Reporter
         from runner.spec.experiment import load_sweep
-        from runner.workflows.connecting import Placement
-        from runner.workflows.running import describe_failures, run_sweep
+        from runner.workflows.connecting import place
+        from runner.workflows.running import run_sweep
 
         sweep = load_sweep(experiment, changes or (), seeds=seeds)
-        report = run_sweep(sweep, out, Placement(workers=workers), Reporter(), overwrite=overwrite)
+        report = run_sweep(
+            sweep, out, place(None, cluster, profile, workers), Reporter(), overwrite=overwrite
+        )
+    _conclude(report, sweep.labels, as_json)
+
+
+@app.command()
+def threshold(
+    experiment: ExperimentFile,
+    out: Out = None,
+    seeds: Seeds = None,
+    changes: Changes = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
+    profile: Profile = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Find where the parameter under `find` takes the rate across its level. Run it again to resume."""
+    with resumable():
+        from runner.engine.progress import Reporter
+        from runner.spec.experiment import load_sweep
+        from runner.workflows.connecting import place
+        from runner.workflows.thresholding import search_sweep
+
+        sweep = load_sweep(experiment, changes or (), seeds=seeds, searching=True)
+        report = search_sweep(
+            sweep, out, place(None, cluster, profile, workers), Reporter(), overwrite=overwrite
+        )
+    assert sweep.find is not None
+    _conclude(
+        report, {axis: each for axis, each in sweep.labels.items() if axis != sweep.find.parameter}, as_json
+    )
+
+
+def _conclude(report: "RunReport", labels: "Labels", as_json: bool) -> None:
+    """Print a run's own cells and where they are stored, and exit with 1 if any trial failed."""
+    from runner.workflows.running import describe_failures
+
     if as_json:
         print(
             json.dumps(
@@ -54,11 +104,12 @@ def run(
             )
         )
     else:
-        from runner.cli.showing import print_summary
+        from runner.analysis.tables import show
 
-        print_summary(report.cube, sweep.labels)
-        work = f"{counted(report.computed, 'trial')} computed and {report.reused:,} reused"
-        print(f"{work} in {report.seconds:.1f} s.")
+        print(show(report.cube, sel=labels, rows=_SUMMARY_ROWS))
+        print(
+            f"\n{counted(report.computed, 'trial')} computed and {report.reused:,} reused in {report.seconds:.1f} s."
+        )
         print(f"Cube: {report.cube}")
     if report.failed:
         print(describe_failures(report), file=sys.stderr)
@@ -72,6 +123,8 @@ def plan(
     seeds: Seeds = None,
     changes: Changes = None,
     workers: Workers = None,
+    cluster: Cluster = None,
+    profile: Profile = None,
 ) -> None:
     """Check an experiment and say what a run would do. Nothing is written."""
     from rich.filesize import decimal
@@ -80,16 +133,20 @@ def plan(
     from runner.engine.progress import clock
     from runner.engine.survey import survey
     from runner.spec.experiment import load_sweep
-    from runner.workflows.connecting import Placement
+    from runner.workflows.connecting import place
     from runner.workflows.planning import check_resources, default_cube, make_plan
 
-    sweep, placement = load_sweep(experiment, changes or (), seeds=seeds), Placement(workers=workers)
+    sweep, placement = (
+        load_sweep(experiment, changes or (), seeds=seeds),
+        place(None, cluster, profile, workers),
+    )
     cells, storage = survey(sweep), storage_at(out or default_cube(sweep))
     found = make_plan(sweep, cells, storage)
     axes = " × ".join(f"{axis.name} ({len(axis.labels):,})" for axis in sweep.axes)
     reasons = [f"{counted(count, 'cell')}: {reason}" for reason, count in found.infeasible.items()]
     at_most = "at most " if sweep.stop else ""
-    time = clock(found.core_seconds / placement.cores)
+    cores = placement.cores or 1
+    time = clock(found.core_seconds / cores)
     rows = {
         "Measure": [f"{sweep.measure.name}: {', '.join(each.name for each in sweep.measure.variables)}"],
         "Data": list(sweep.notes),
@@ -99,9 +156,7 @@ def plan(
         "Trials": [
             f"{at_most}{found.left:,} left of {found.trials:,}, with {counted(sweep.seeds, 'seed')} a cell"
         ],
-        "Time": [
-            f"{at_most}roughly {time} on {counted(placement.cores, 'core')}, from a count of the arithmetic"
-        ],
+        "Time": [f"{at_most}roughly {time} on {counted(cores, 'core')}, from a count of the arithmetic"],
         "Disk": [f"{at_most}about {decimal(found.disk_bytes)} more in {storage}"],
         "Memory": [f"about {decimal(found.memory_bytes)} for the largest trial"],
         "Precision": [
@@ -112,4 +167,14 @@ def plan(
     for heading, lines in rows.items():
         for number, line in enumerate(lines):
             print(f"{'' if number else heading:<12}{line}")
+    if placement.profile.kind in ("slurm", "custom"):
+        from runner.engine.managed import job_script
+        from runner.workflows.submitting import driver_options
+
+        if script := job_script(placement.profile):
+            print(f"\nEach of up to {counted(placement.profile.size or 1, 'worker job')}:\n{script}")
+        if placement.profile.kind == "slurm":
+            print(
+                f"The driver's job under submit: {shlex.join(['sbatch', *driver_options(placement.profile)])}"
+            )
     check_resources(sweep, cells, storage, placement)

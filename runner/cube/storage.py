@@ -60,8 +60,15 @@ class Storage(Protocol):
 
 
 def storage_at(location: Location) -> Storage:
+    if str(location).startswith("s3://"):
+        try:
+            from runner.cube.s3 import S3Storage
+        except ImportError:
+            raise InputError("A cube on S3 needs the s3 extra: install axiomsweep[s3].") from None
+        return S3Storage(str(location))
     if "://" in str(location):
-        raise InputError(f"{location}: a cube is a folder on this machine.")
+        scheme = str(location).partition("://")[0]
+        raise InputError(f"A cube is a folder on this machine or at s3://bucket/path, not at {scheme}://.")
     return LocalStorage(Path(location).expanduser())
 
 

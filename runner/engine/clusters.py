@@ -1,13 +1,28 @@
-"""Where tasks run."""
+"""Where tasks run: this machine's cores, or a scheduler that someone else started."""
 
 import contextlib
+import json
 import logging
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from runner.core.errors import AxiomsweepError, InputError
+from runner.core.profile import ClusterProfile
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from distributed import Client, Security
 
+CONNECT_SECONDS = 20
+WORKER_SECONDS = 120
+_LOOPBACK = "127.0.0.1"
 _QUIET_WORKERS = {
     # Dask's profiler and monitors would take the GIL from the kernels' callers a hundred times a second.
     "distributed.worker.profile.enabled": False,
@@ -17,6 +32,18 @@ _QUIET_WORKERS = {
 }
 
 
+@dataclass(frozen=True)
+class Pool:
+    """A client, and how to look after its workers."""
+
+    client: "Client"
+    patience: float | None = WORKER_SECONDS
+    """How many seconds to go on with no usable worker. None waits for ever, as in a queue."""
+    tend: Callable[[float], None] = lambda _: None
+    """Called about every second with the core-seconds of work that are left."""
+    dashboard: str | None = None
+
+
 def local_cores() -> int:
     from dask.system import CPU_COUNT
 
@@ -24,7 +51,7 @@ def local_cores() -> int:
 
 
 @contextlib.contextmanager
-def local_client(workers: int | None, *, processes: bool) -> Iterator["Client"]:
+def local_pool(profile: ClusterProfile, *, processes: bool) -> Iterator[Pool]:
     """Start a cluster on this machine's cores that listens on loopback alone.
 
     Kernels release the GIL, so threads suit them and start at once. Others' Python code needs processes.
@@ -32,20 +59,120 @@ def local_client(workers: int | None, *, processes: bool) -> Iterator["Client"]:
     import dask
     from distributed import Client, LocalCluster
 
-    cores = workers or local_cores()
+    cores = profile.size or local_cores()
     with (
         dask.config.set(_QUIET_WORKERS),
         LocalCluster(
-            n_workers=cores if processes else 1,
-            threads_per_worker=1 if processes else cores,
-            processes=processes,
+            n_workers=0 if processes else 1,
+            threads_per_worker=cores,
+            processes=False,
             memory_limit=0,
-            host="127.0.0.1",
+            host=_LOOPBACK,
             protocol="tcp://",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
+            dashboard_address=f"{_LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": profile.dashboard},
             silence_logs=logging.CRITICAL,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
+        _worker_processes(cluster.scheduler_address, cores if processes else 0) as restart,
     ):
-        yield client
+        yield Pool(client, tend=restart, dashboard=dashboard_link(client) if profile.dashboard else None)
+
+
+@contextlib.contextmanager
+def _worker_processes(address: str, count: int) -> Iterator[Callable[[float], None]]:
+    """Run workers as commands, and yield the function that replaces those that died.
+
+    Dask's own way would import the user's script again in each of them.
+    """
+    command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--no-nanny", "--nthreads=1"]
+    command += [f"--host={_LOOPBACK}", "--no-dashboard", f"--dashboard-address={_LOOPBACK}:0"]
+    command += ["--memory-limit=0", "--death-timeout=30"]
+    environment = os.environ | {"DASK_LOGGING__DISTRIBUTED": "critical", "PYTHONSAFEPATH": "1"}
+    environment |= {
+        "PYTHONPATH": os.pathsep.join(sys.path),
+        "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    }
+    environment |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    workers: list[subprocess.Popen[bytes]] = []
+
+    def restart(_: float = 0) -> None:
+        workers[:] = [worker for worker in workers if worker.poll() is None]
+        for _ in range(count - len(workers)):
+            # What a plug-in prints goes to stderr, and a session of their own keeps Ctrl-C from the workers.
+            workers.append(
+                subprocess.Popen(
+                    command, stdin=subprocess.DEVNULL, stdout=2, env=environment, start_new_session=True
+                )
+            )
+
+    try:
+        restart()
+        yield restart
+    finally:
+        for worker in workers:
+            if worker.poll() is None:
+                os.killpg(worker.pid, signal.SIGKILL)
+                worker.wait()
+
+
+@contextlib.contextmanager
+def scheduler_pool(profile: ClusterProfile) -> Iterator[Pool]:
+    """Connect to a running scheduler, within a deadline."""
+    from distributed import Client
+
+    seconds = profile.timeout or CONNECT_SECONDS
+    address = profile.address or _address_in(Path(profile.scheduler_file or ""), seconds)
+    if profile.tls and "://" not in address:
+        address = f"tls://{address}"
+    try:
+        client = Client(address, timeout=seconds, security=security(profile), set_as_default=False)
+    except (OSError, TypeError, RuntimeError, ValueError) as error:
+        shown = re.sub(r"(?<=//)[^/]*@|^[^/]*@", "", address)
+        cause = re.sub(r"\S*@", "", str(error.__cause__ or error))[:300]
+        advice = (
+            "Check `tls` in the profile."
+            if profile.tls or shown.startswith("tls:")
+            else "Check that it is running."
+        )
+        raise AxiomsweepError(
+            f"The scheduler at {shown} could not be reached within {seconds:g} s. {advice} ({cause})"
+        ) from None
+    try:
+        yield Pool(client, profile.timeout or WORKER_SECONDS, dashboard=dashboard_link(client))
+    finally:
+        with contextlib.suppress(OSError):
+            client.close(timeout=5)
+
+
+def security(profile: ClusterProfile) -> "Security | None":
+    """Return the same certificate for every role that this run may start."""
+    from distributed import Security
+
+    if not profile.tls:
+        return None
+    files = {
+        f"tls_{role}_{part}": profile.tls[part]
+        for role in ("client", "scheduler", "worker")
+        for part in ("cert", "key")
+    }
+    return Security(require_encryption=True, tls_ca_file=profile.tls["ca"], **files)
+
+
+def dashboard_link(client: "Client") -> str | None:
+    info: dict[str, Any] = client.scheduler_info()
+    return str(client.dashboard_link) if "dashboard" in info.get("services", {}) else None
+
+
+def _address_in(path: Path, seconds: float) -> str:
+    """Wait for a scheduler to write its file. Dask would wait for ever."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return str(json.loads(path.read_bytes())["address"])
+        except (OSError, ValueError, KeyError, TypeError):
+            if time.monotonic() > deadline:
+                raise InputError(
+                    f"{path} did not name a scheduler within {seconds:g} s. Is the scheduler running?"
+                ) from None
+            time.sleep(0.2)

@@ -40,23 +40,26 @@ class Reporter:
         # Speed is measured from the first result on, so that starting up and compiling do not count.
         self._first = self._first or (time.monotonic(), self.done, self._guess_done)
 
-    def show(self) -> None:
+    def show(self, *, waiting: bool = False) -> None:
+        """Show the latest counts. waiting: there is no worker."""
         if self._bar:
             bar, task = self._bar
             share = self._guess_done / max(self._guess_planned, 1e-12)
-            bar.update(task, completed=share, description=self._line(), refresh=True)
+            bar.update(task, completed=share, description=self._line(waiting), refresh=True)
         elif time.monotonic() - self._last_line >= _LINE_SECONDS:
             self._last_line = time.monotonic()
-            self.note(self._line())
+            self.note(self._line(waiting))
 
     def close(self) -> None:
         if self._bar:
             self._bar[0].stop()
             self._bar = None
 
-    def _line(self) -> str:
+    def _line(self, waiting: bool) -> str:
         parts = [f"{self.done:,} of {self.planned:,} trials"]
-        if self._first is None:
+        if waiting:
+            parts.append("waiting for workers")
+        elif self._first is None:
             parts.append("starting (kernels compile on first use)")
         elif self._guess_done > self._first[2]:
             since, trials, guess = self._first

@@ -8,6 +8,9 @@ from runner.core.errors import AxiomsweepError
 from runner.core.measure import Measure, Outcomes, State
 from runner.core.parameters import Cell
 
+_PARTS = 32
+"""How finely a range with a failure is split. Many parts mean that a trial fails, or crashes, few times."""
+
 
 class Job(NamedTuple):
     """What all the tasks of a run share. It holds any data files and plug-in sources."""
@@ -42,23 +45,27 @@ def compute_block(job: Job, block: Block) -> Computed:
     return Computed(outcomes, seconds)
 
 
+def error_text(error: BaseException) -> str:
+    return str(error) if isinstance(error, AxiomsweepError) else f"{type(error).__name__}: {error}"
+
+
 def _compute(
     job: Job, cells: Sequence[Cell], seeds: range, outcomes: Outcomes, row: int, column: int
 ) -> None:
-    """Fill `outcomes` from (row, column) on, halving whatever raises until single trials are to blame."""
+    """Fill `outcomes` from (row, column) on, splitting whatever raises until single trials are to blame."""
     try:
         where = slice(row, row + len(cells)), slice(column, column + len(seeds))
         outcomes.put(where, job.measure.compute(cells, seeds, job.root_seed))
         return
     except (Exception, SystemExit) as error:
-        message = str(error) if isinstance(error, AxiomsweepError) else f"{type(error).__name__}: {error}"
+        message = error_text(error)
     if len(cells) > 1:
         for offset, cell in enumerate(cells):
             _compute(job, [cell], seeds, outcomes, row + offset, column)
     elif len(seeds) > 1:
-        half = len(seeds) // 2
-        _compute(job, cells, seeds[:half], outcomes, row, column)
-        _compute(job, cells, seeds[half:], outcomes, row, column + half)
+        size = -(-len(seeds) // _PARTS)
+        for first in range(0, len(seeds), size):
+            _compute(job, cells, seeds[first : first + size], outcomes, row, column + first)
     else:
         outcomes.state[row, column] = State.FAILED
         outcomes.errors.setdefault(row, message[:1000])

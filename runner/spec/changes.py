@@ -1,12 +1,12 @@
 """Changes to an experiment from outside its file: `--set NAME=VALUE`."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from runner.core.errors import InputError, suggest
-from runner.core.identity import as_text
 from runner.core.registry import Registry
-from runner.spec.document import Node, Problems, from_python, parse_yaml, to_python
+from runner.spec.document import Node, Problems, from_python, parse_yaml
 from runner.spec.grid import canonical, parameter_named
 from runner.spec.values import is_several
 
@@ -27,7 +27,18 @@ def read_changes(changes: Changes, problems: Problems) -> dict[str, Node]:
 
 
 def describe(changes: Mapping[str, Node]) -> tuple[str, ...]:
-    return tuple(f"{name}={as_text(to_python(node))}" for name, node in changes.items())
+    """Return the changes as --set would take them."""
+    return tuple(f"{name}={_as_yaml(node)}" for name, node in changes.items())
+
+
+def _as_yaml(node: Node) -> str:
+    if isinstance(node.value, list):
+        return f"[{', '.join(map(_as_yaml, node.value))}]"
+    if isinstance(node.value, dict):
+        return (
+            "{" + ", ".join(f"{json.dumps(key)}: {_as_yaml(item)}" for key, item in node.value.items()) + "}"
+        )
+    return json.dumps(node.value, ensure_ascii=False) if isinstance(node.value, str) else node.text
 
 
 def apply(

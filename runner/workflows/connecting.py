@@ -1,38 +1,81 @@
 """From the user's choice of where to run to a way of reaching the workers."""
 
 import contextlib
-import functools
-from dataclasses import dataclass
+import os
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runner.core.errors import InputError
-from runner.core.sweep import Sweep
-from runner.engine.clusters import local_client, local_cores
-from runner.engine.driver import Connect
-from runner.engine.progress import Reporter
+from runner.core.profile import ClusterProfile
+from runner.engine.clusters import Pool, local_cores, local_pool, scheduler_pool
+from runner.spec.profiles import load_profile
 
 if TYPE_CHECKING:
     from distributed import Client
 
+ClusterFile = str | os.PathLike[str] | None
+_USUAL_FILE = Path("cluster.yaml")
+
 
 @dataclass(frozen=True)
 class Placement:
-    """Where the user asked for the trials to run."""
+    """Where the trials run: on a given client's cluster, or else as the profile says."""
 
+    profile: ClusterProfile = field(default_factory=ClusterProfile)
     client: "Client | None" = None
-    workers: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.workers is not None and self.workers < 1:
-            raise InputError(f"workers: {self.workers} is out of range. It needs at least 1.")
 
     @property
-    def cores(self) -> int:
-        return self.workers or local_cores()
+    def is_local(self) -> bool:
+        return self.client is None and self.profile.kind == "local"
+
+    @property
+    def cores(self) -> int | None:
+        """The most cores that the run will have, if that is known beforehand."""
+        if self.is_local:
+            return self.profile.size or local_cores()
+        cores = self.profile.options.get("cores")
+        return (
+            cores * (self.profile.size or 1)
+            if self.profile.kind == "slurm" and isinstance(cores, int)
+            else None
+        )
+
+    def connect(self, *, foreign: bool) -> AbstractContextManager[Pool]:
+        """Reach the workers, starting them if need be. foreign: they will run code that is not ours."""
+        if self.client is not None:
+            return contextlib.nullcontext(Pool(self.client, patience=None))
+        if self.is_local:
+            return local_pool(self.profile, processes=foreign)
+        if self.profile.kind == "scheduler":
+            return scheduler_pool(self.profile)
+        from runner.engine.managed import managed_pool
+
+        return managed_pool(self.profile)
 
 
-def connection(sweep: Sweep, placement: Placement, reporter: Reporter) -> Connect:
-    """Return how to reach the workers, should there be work."""
-    if (client := placement.client) is not None:
-        return lambda: contextlib.nullcontext(client)
-    return functools.partial(local_client, placement.workers, processes=sweep.foreign)
+def place(
+    client: "Client | None" = None,
+    cluster: ClusterFile = None,
+    profile: str | None = None,
+    workers: int | None = None,
+) -> Placement:
+    """Take the first that is given: a client, a file or profile, a number of local cores, the variable
+    DASK_SCHEDULER_ADDRESS, ./cluster.yaml, all local cores. With a profile, `workers` replaces its size.
+    """
+    if workers is not None and workers < 1:
+        raise InputError(f"workers: {workers} is out of range. It needs at least 1.")
+    if client is not None:
+        if cluster or profile or workers:
+            raise InputError("A client already says where to run. Leave out cluster, profile and workers.")
+        return Placement(client=client)
+    if cluster is None and profile is None:
+        if workers is None and (address := os.environ.get("DASK_SCHEDULER_ADDRESS")):
+            return Placement(ClusterProfile("scheduler", address=address))
+        if workers is not None or not _USUAL_FILE.exists():
+            return Placement(ClusterProfile(size=workers))
+    found = load_profile(Path(cluster or _USUAL_FILE).expanduser(), profile)
+    if workers is not None and found.kind == "scheduler":
+        raise InputError(f"workers: the profile {found.name} uses a scheduler's workers as they are.")
+    return Placement(found if workers is None else replace(found, size=workers, fewest=None))

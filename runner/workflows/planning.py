@@ -72,7 +72,7 @@ def check_resources(
 ) -> None:
     """Refuse a run that by its plan would not fit this machine's free memory or disk."""
     available = psutil.virtual_memory().available
-    if placement.client is None and cells.memory * placement.cores > available:
+    if placement.is_local and cells.memory * (placement.cores or 1) > available:
         advice = (
             f"Try --workers {available // cells.memory}." if cells.memory < available else "Try a smaller n."
         )

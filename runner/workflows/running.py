@@ -1,6 +1,7 @@
 """Run an experiment: compute what its cube lacks."""
 
 import contextlib
+import functools
 import json
 import time
 from collections.abc import Iterator, Mapping
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from runner.core.errors import counted
+from runner.core.errors import AxiomsweepError, counted
 from runner.core.sweep import Sweep
 from runner.cube import provenance
 from runner.cube.provenance import Place
@@ -22,10 +23,9 @@ from runner.engine.grid import GridPlanner, sweep_layout
 from runner.engine.progress import Reporter
 from runner.engine.stopping import StoppingPlanner
 from runner.engine.survey import facts, survey
-from runner.engine.tasks import Job
 from runner.spec.changes import Changes
 from runner.spec.experiment import Experiment, load_sweep
-from runner.workflows.connecting import Placement, connection
+from runner.workflows.connecting import ClusterFile, Placement, place
 from runner.workflows.planning import check_resources, default_cube
 
 if TYPE_CHECKING:
@@ -54,6 +54,8 @@ def run(
     seeds: int | None = None,
     set: Changes = (),
     workers: int | None = None,
+    cluster: ClusterFile = None,
+    profile: str | None = None,
     overwrite: bool = False,
     progress: bool = True,
 ) -> "xr.Dataset":
@@ -64,6 +66,7 @@ def run(
     client: a Dask client to use in place of this machine's cores.
     seeds, set: changes to the experiment, such as `set={"n": [100, 1000]}`.
     workers: how many local cores to use; by default all.
+    cluster, profile: a cluster file, by default ./cluster.yaml, and which of its profiles to use.
     overwrite: discard the cube that is there.
     progress: whether to report on stderr.
 
@@ -71,7 +74,7 @@ def run(
     """
     sweep = load_sweep(experiment, set, seeds=seeds)
     reporter = Reporter(quiet=not progress)
-    report = run_sweep(sweep, out, Placement(client, workers), reporter, overwrite=overwrite)
+    report = run_sweep(sweep, out, place(client, cluster, profile, workers), reporter, overwrite=overwrite)
     if report.failed:
         reporter.note(describe_failures(report))
     return open_cube(report.cube)
@@ -81,7 +84,7 @@ def run_sweep(
     sweep: Sweep, out: Location | None, placement: Placement, reporter: Reporter, *, overwrite: bool = False
 ) -> RunReport:
     started = time.monotonic()
-    cells, connect = survey(sweep), connection(sweep, placement, reporter)
+    cells, connect = survey(sweep), functools.partial(placement.connect, foreign=sweep.foreign)
     storage = storage_at(default_cube(sweep) if out is None else out)
     check_resources(sweep, cells, storage, placement, overwrite=overwrite)
     attributes = provenance.experiment_attributes(sweep)
@@ -94,16 +97,10 @@ def run_sweep(
         with recorded_run(cube, sweep, reporter) as closing:
             _store_facts(planner)
             try:
-                drive(
-                    planner,
-                    Job(sweep.measure, sweep.identity.root_seed),
-                    connect,
-                    reporter,
-                    foreign=sweep.foreign,
-                )
+                drive(planner, sweep, cells, connect, reporter)
             finally:
                 closing |= _summarise(planner)
-    reused = int(planner.wanted[cells.feasible].sum()) - reporter.done
+    reused = int(planner.wanted[cells.feasible].sum()) - reporter.planned
     messages, counts = np.unique(list(planner.errors.values()), return_counts=True)
     errors = dict(zip(messages.tolist(), counts.tolist(), strict=True))
     seconds = time.monotonic() - started
@@ -127,6 +124,8 @@ def recorded_run(cube: CubeWriter, sweep: Sweep, reporter: Reporter) -> Iterator
         record["status"] = "failed" if reporter.failed else "finished"
     except BaseException as error:
         record["status"] = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
+        if isinstance(error, AxiomsweepError):
+            record["error"] = str(error)
         raise
     finally:
         record |= {"ended": provenance.now(), "seconds": round(time.monotonic() - started, 3)}

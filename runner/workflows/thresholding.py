@@ -1,8 +1,8 @@
 """Search an experiment for where its rate crosses a level."""
 
 import collections
+import functools
 import time
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from runner.core.errors import counted
@@ -14,7 +14,6 @@ from runner.cube.writer import open_for_writing
 from runner.engine.driver import drive
 from runner.engine.progress import Reporter
 from runner.engine.survey import survey
-from runner.engine.tasks import Job
 from runner.engine.thresholds import (
     ThresholdPlanner,
     find_attributes,
@@ -23,7 +22,7 @@ from runner.engine.thresholds import (
 )
 from runner.spec.changes import Changes
 from runner.spec.experiment import Experiment, load_sweep
-from runner.workflows.connecting import Placement, connection
+from runner.workflows.connecting import ClusterFile, Placement, place
 from runner.workflows.planning import default_cube
 from runner.workflows.running import RunReport, describe_failures, recorded_run
 
@@ -34,12 +33,6 @@ if TYPE_CHECKING:
 SUFFIX = ".threshold.zarr"
 
 
-@dataclass(frozen=True)
-class SearchReport(RunReport):
-    imprecise: int = 0
-    """The cells that are undecided, or whose interval is wider than was asked."""
-
-
 def threshold(
     experiment: Experiment,
     out: Location | None = None,
@@ -48,6 +41,8 @@ def threshold(
     seeds: int | None = None,
     set: Changes = (),
     workers: int | None = None,
+    cluster: ClusterFile = None,
+    profile: str | None = None,
     overwrite: bool = False,
     progress: bool = True,
 ) -> "xr.Dataset":
@@ -58,7 +53,7 @@ def threshold(
     """
     sweep = load_sweep(experiment, set, seeds=seeds, searching=True)
     reporter = Reporter(quiet=not progress)
-    report = search_sweep(sweep, out, Placement(client, workers), reporter, overwrite=overwrite)
+    report = search_sweep(sweep, out, place(client, cluster, profile, workers), reporter, overwrite=overwrite)
     if report.failed:
         reporter.note(describe_failures(report))
     return open_cube(report.cube)
@@ -71,22 +66,22 @@ def search_sweep(
     reporter: Reporter,
     *,
     overwrite: bool = False,
-) -> SearchReport:
+) -> RunReport:
     """Search a sweep that was loaded with `searching`."""
     started = time.monotonic()
-    survey(both_ends)
+    ends = survey(both_ends)
     sweep, search = without_searched_axis(both_ends)
-    connect = connection(sweep, placement, reporter)
+    connect = functools.partial(placement.connect, foreign=sweep.foreign)
     storage = storage_at(default_cube(sweep, SUFFIX) if out is None else out)
     attributes = provenance.experiment_attributes(sweep) | find_attributes(sweep, search.find)
     for note in sweep.notes:
         reporter.note(note)
-    layout, job = threshold_layout(sweep, search.find), Job(sweep.measure, sweep.identity.root_seed)
+    layout = threshold_layout(sweep, search.find)
     with open_for_writing(storage, layout, attributes, overwrite=overwrite) as cube:
         planner = ThresholdPlanner(sweep, search, cube)
         with recorded_run(cube, sweep, reporter) as closing:
             try:
-                drive(planner, job, connect, reporter, foreign=sweep.foreign)
+                drive(planner, both_ends, ends, connect, reporter)
                 planner.commit()  # stored probes may have settled a cell with no trial run
             finally:
                 closing |= attributes | _reasons(planner) | {"summaries_current": True}
@@ -96,12 +91,12 @@ def search_sweep(
     )
     if imprecise:
         reporter.note(
-            f"{counted(imprecise, 'cell')} fell short of the asked precision with {sweep.seeds:,} seeds a probe. "
-            "Raise `seeds` and run again: the stored probes are reused."
+            f"{counted(imprecise, 'cell')} fell short of the asked precision with {sweep.seeds:,} seeds a "
+            "probe. Raise `seeds` and run again: the stored probes are reused."
         )
     errors = collections.Counter(planner.reasons_of("failed").values())
     computed, seconds = reporter.done - reporter.failed, time.monotonic() - started
-    return SearchReport(str(storage), computed, planner.reused, reporter.failed, seconds, errors, imprecise)
+    return RunReport(str(storage), computed, planner.reused, reporter.failed, seconds, errors)
 
 
 def _reasons(planner: ThresholdPlanner) -> dict[str, Any]:

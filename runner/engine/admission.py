@@ -1,0 +1,59 @@
+"""What runs on a worker: it is checked, gets a run's job once, and then computes that run's tasks."""
+
+import functools
+import hashlib
+import importlib.metadata
+import pickle
+import sys
+from pathlib import Path
+
+from distributed import get_worker
+
+from runner.engine.isolation import compute_apart
+from runner.engine.tasks import Block, Computed, Job, compute_block
+
+_JOBS = "axiomsweep_jobs"
+"""The attribute of a Dask worker that holds the jobs. Several workers may share one process."""
+
+
+class NotAdmittedError(Exception):
+    """The worker lacks the job, as it has restarted under its old address."""
+
+
+class Parcel:
+    """A task's blocks, wrapped to keep Dask from searching thousands of cells for futures."""
+
+    def __init__(self, blocks: list[Block]) -> None:
+        self.blocks = blocks
+
+
+@functools.cache
+def fingerprint() -> dict[str, str]:
+    """Return the versions of all that could change a trial's value, or garble a task on its way."""
+    package, digest = Path(__file__).parent.parent, hashlib.sha256()
+    for folder in ("core", "clustering", "measures", "engine"):
+        for path in sorted((package / folder).rglob("*.py")):
+            digest.update(path.read_bytes())
+    versions = {name: importlib.metadata.version(name) for name in ("numpy", "numba", "distributed")}
+    return {
+        "Python": "{}.{}".format(*sys.version_info),
+        **versions,
+        "axiomsweep source": digest.hexdigest()[:12],
+    }
+
+
+def install(name: str, pickled: bytes, dask_worker: object) -> None:
+    vars(dask_worker).setdefault(_JOBS, {})[name] = pickle.loads(pickled)
+
+
+def uninstall(name: str, dask_worker: object) -> None:
+    vars(dask_worker).get(_JOBS, {}).pop(name, None)
+
+
+def compute(name: str, parcel: Parcel, apart: bool) -> list[Computed]:
+    job: Job | None = vars(get_worker()).get(_JOBS, {}).get(name)
+    if job is None:
+        raise NotAdmittedError
+    return (
+        compute_apart(job, parcel.blocks) if apart else [compute_block(job, each) for each in parcel.blocks]
+    )

@@ -1,0 +1,150 @@
+"""A run that goes on after the user logs out."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from runner.core.errors import InputError, writing
+from runner.core.profile import ClusterProfile
+from runner.cube import provenance
+from runner.cube.storage import Holder, Location, storage_at
+from runner.cube.writer import open_for_writing
+from runner.engine import slurm
+from runner.engine.grid import sweep_layout
+from runner.engine.survey import survey
+from runner.engine.thresholds import find_attributes, threshold_layout, without_searched_axis
+from runner.spec.changes import Changes
+from runner.spec.experiment import load_sweep
+from runner.workflows.connecting import ClusterFile, place
+from runner.workflows.planning import check_resources, default_cube
+from runner.workflows.thresholding import SUFFIX
+from runner.workflows.watching import refuse_if_queued
+
+_DRIVER = {"cpus-per-task": 1, "mem": "2G", "time": "24:00:00"}
+_INHERITED = {"queue": "partition", "account": "account"}
+
+
+@dataclass(frozen=True)
+class Submission:
+    cube: str
+    driver: str
+    """Such as "SLURM job 17" or "process 4711"."""
+    log: Path
+
+
+def submit(
+    experiment: str | os.PathLike[str],
+    out: Location | None = None,
+    *,
+    seeds: int | None = None,
+    set: Changes = (),
+    workers: int | None = None,
+    cluster: ClusterFile = None,
+    profile: str | None = None,
+    overwrite: bool = False,
+    threshold: bool = False,
+) -> Submission:
+    """Check a run, create its cube, and start its driver: as a batch job on SLURM, and else as a detached
+    process. The arguments are those of `run`, and `threshold` submits a search in its place.
+
+    The driver reads the experiment's file again when it starts.
+    """
+    if not isinstance(experiment, str | os.PathLike):
+        raise InputError("submit needs the experiment as a file.")
+    sweep, placement = (
+        load_sweep(experiment, set, seeds=seeds, searching=threshold),
+        place(None, cluster, profile, workers),
+    )
+    cells, changes, attributes = survey(sweep), sweep.changes, provenance.experiment_attributes(sweep)
+    storage = storage_at(default_cube(sweep, SUFFIX if threshold else ".zarr") if out is None else out)
+    if threshold:
+        sweep, search = without_searched_axis(sweep)
+        layout, attributes = (
+            threshold_layout(sweep, search.find),
+            attributes | find_attributes(sweep, search.find),
+        )
+    else:
+        layout = sweep_layout(sweep)
+        check_resources(sweep, cells, storage, placement, overwrite=overwrite)
+    if placement.profile.kind == "slurm":
+        slurm.require("sbatch")
+
+    flags = {"out": storage, "workers": workers, "cluster": cluster, "profile": profile}
+    command = [sys.executable, "-P", "-m", "runner", "threshold" if threshold else "run"]
+    command += [f"--{name}={value}" for name, value in flags.items() if value is not None]
+    command += [*(f"--set={change}" for change in changes), "--", os.fspath(experiment)]
+    beside = Path("results", Path(str(storage)).name) if "://" in str(storage) else Path(str(storage))
+    log = beside.with_name(f"{beside.name.removesuffix('.zarr')}.log").absolute()
+    refuse_if_queued(storage)
+    with open_for_writing(storage, layout, attributes, overwrite=overwrite) as cube:
+        with writing(log):
+            log.touch()
+        record = (
+            _to_slurm(command, log, placement.profile)
+            if placement.profile.kind == "slurm"
+            else _detach(command, log)
+        )
+        record |= {
+            "log": str(log),
+            "submitted": provenance.now(),
+            "runs": len(provenance.runs(cube.attributes)),
+        }
+        cube.update(submission=json.dumps(record))
+    return Submission(str(storage), record["driver"], log)
+
+
+def driver_options(profile: ClusterProfile) -> list[str]:
+    """Return the options of sbatch for the driver's job. It runs where the workers do, and outlives them."""
+    inherited = {flag: profile.options[key] for key, flag in _INHERITED.items() if key in profile.options}
+    options = _DRIVER | inherited | dict(profile.driver)
+    return [f"--{name}" if value is True else f"--{name}={value}" for name, value in options.items()]
+
+
+def _environment() -> dict[str, str]:
+    return {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONUNBUFFERED": "1"}
+
+
+def _to_slurm(command: Sequence[str], log: Path, profile: ClusterProfile) -> dict[str, Any]:
+    name = f"axiomsweep-{uuid.uuid4().hex[:8]}"
+    # The worker jobs would inherit this job's limits, and they have their own.
+    lines = ["#!/bin/sh", "unset SLURM_MEM_PER_NODE SLURM_MEM_PER_CPU SLURM_CPUS_PER_TASK"]
+    lines.append(
+        shlex.join(["exec", "env", *(f"{key}={value}" for key, value in _environment().items()), *command])
+    )
+    own = [
+        f"--job-name={name}",
+        f"--output={str(log).replace('%', '%%')}",
+        "--open-mode=append",
+        "--parsable",
+    ]
+    job = slurm.call("sbatch", *driver_options(profile), *own, script="\n".join(lines) + "\n").partition(";")[
+        0
+    ]
+    return {"driver": f"SLURM job {job}", "job_name": name}
+
+
+def _detach(command: Sequence[str], log: Path) -> dict[str, Any]:
+    with log.open("ab") as file:
+        process = psutil.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=file,
+            stderr=file,
+            env=os.environ | _environment(),
+            start_new_session=True,
+        )
+    return {
+        "driver": f"process {process.pid}",
+        "host": Holder.this_process().host,
+        "pid": process.pid,
+        "born": process.create_time(),
+    }

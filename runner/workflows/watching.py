@@ -1,0 +1,144 @@
+"""How a cube's run is doing, and how to end it."""
+
+import contextlib
+import json
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+
+from runner.core.errors import AxiomsweepError, CubeLockedError
+from runner.cube import provenance
+from runner.cube.layout import OUTCOME
+from runner.cube.storage import Holder, Location, Storage, storage_at
+from runner.cube.stored import StoredCube, read_root
+from runner.cube.summaries import current_summaries
+from runner.cube.writer import CubeWriter
+from runner.engine import slurm
+
+_CANCEL_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Status:
+    state: str
+    """queued, running, finished, failed, interrupted, or dead: the driver ended without a word."""
+    done: int
+    wanted: int
+    failed: int
+    unit: str
+    """What those count: trials, or for a search cells."""
+    detail: str
+    log: str | None
+
+
+def status(cube: Location) -> Status:
+    """Tell how the latest run of a cube is doing. This needs only read access, from any machine."""
+    storage = storage_at(cube)
+    before = StoredCube.open(storage).attributes
+    # In this order a driver that starts or ends meanwhile is never taken for dead.
+    alive, holder = _is_alive(_submission(before)), storage.holder()
+    stored = StoredCube.open(storage)
+    runs, submission = provenance.runs(stored.attributes), _submission(stored.attributes)
+    awaited = submission.get("runs") == len(runs)
+    if holder:
+        state, detail = "running", f"The writer is {holder}."
+    elif awaited and submission.get("cancelled"):
+        state, detail = "interrupted", "It was cancelled before it started."
+    elif awaited and alive is not False:
+        unsure = "" if alive else " Only the machine that took it can tell that it is still there."
+        state, detail = (
+            "queued",
+            f"{submission['driver']} was submitted at {submission['submitted']}.{unsure}",
+        )
+    elif not awaited and runs and runs[-1]["status"] != "running":
+        state, detail = (
+            runs[-1]["status"],
+            f"It ended at {runs[-1]['ended']}. {runs[-1].get('error', '')}".strip(),
+        )
+    elif not awaited and len(runs) > len(provenance.runs(before)):
+        state, detail = "running", "It has just started."
+    else:
+        state, detail = "dead", "Its driver is gone. What it stored is safe; run or submit again to resume."
+    log = submission.get("log") if len(runs) <= submission.get("runs", 0) + 1 else None
+    return Status(state, *_progress(stored), detail, log)
+
+
+def cancel(cube: Location) -> Status:
+    """End a cube's run as Ctrl-C would, wait until it has stored its work, and return its status."""
+    storage = storage_at(cube)
+    submission, holder = _submission(StoredCube.open(storage).attributes), storage.holder()
+    alive = _is_alive(submission)
+    if alive and "job_name" in submission:
+        slurm.call("scancel", f"--name={submission['job_name']}")
+    elif alive or (holder and holder.host == Holder.this_process().host):
+        try:
+            psutil.Process(submission["pid"] if alive or holder is None else holder.pid).terminate()
+        except psutil.Error as error:
+            raise AxiomsweepError(f"The run of {storage} could not be ended: {error}.") from None
+    elif holder or status(cube).state == "queued":
+        raise AxiomsweepError(
+            f"{storage} belongs to {holder or submission['driver']}. Cancel it from that machine."
+        )
+    else:
+        return status(cube)
+    deadline = time.monotonic() + _CANCEL_SECONDS
+    while (_is_alive(submission) or storage.holder()) and time.monotonic() < deadline:
+        time.sleep(0.2)
+    if alive and len(provenance.runs(StoredCube.open(storage).attributes)) == submission["runs"]:
+        _mark_cancelled(storage, submission)
+    return status(cube)
+
+
+def refuse_if_queued(storage: Storage) -> None:
+    root = read_root(storage)
+    if root is not None and _is_alive(submission := _submission(root["attributes"])):
+        raise CubeLockedError(
+            f"{storage} already has a driver, {submission['driver']}. `axiomsweep cancel` ends it."
+        )
+
+
+def _submission(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    record: dict[str, Any] = json.loads(attributes.get("submission", "{}"))
+    return record
+
+
+def _is_alive(submission: Mapping[str, Any]) -> bool | None:
+    """Tell whether a submitted driver still exists, or return None if this machine cannot know."""
+    if re.fullmatch(r"axiomsweep-\w+", submission.get("job_name", "")):
+        jobs = slurm.queued_jobs(submission["job_name"])
+        return None if jobs is None else bool(jobs)
+    if submission.get("host") != Holder.this_process().host:
+        return None
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(submission["pid"])
+        return bool(
+            abs(process.create_time() - submission["born"]) < 2 and process.status() != psutil.STATUS_ZOMBIE
+        )
+    return False
+
+
+def _mark_cancelled(storage: Storage, submission: Mapping[str, Any]) -> None:
+    with storage.lock():
+        stored = StoredCube.open(storage)
+        CubeWriter(storage, stored.root, stored.layout).update(
+            submission=json.dumps({**submission, "cancelled": True})
+        )
+
+
+def _progress(cube: StoredCube) -> tuple[int, int, int, str]:
+    if cube.layout.kind == "threshold":
+        outcomes = cube.read_cells(OUTCOME)
+        failed = int((outcomes == "failed").sum())
+        return int((outcomes != "").sum()) - failed, outcomes.size, failed, "cells"
+    counts = current_summaries(cube)
+    wanted = cube.read_cells("seeds_wanted")[counts["infeasible"] == 0]
+    return (
+        int((counts["trials"] + counts["abstained"]).sum()),
+        int(wanted.sum()),
+        int(counts["failed"].sum()),
+        "trials",
+    )
