@@ -7,38 +7,63 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from runner.analysis.bounds import check as check
+    from runner.analysis.differences import difference as difference
+    from runner.analysis.figures import plot as plot
+    from runner.analysis.reporting import report as report
+    from runner.analysis.tables import show as show
+    from runner.analysis.tables import table as table
     from runner.core.errors import AxiomsweepError as AxiomsweepError
     from runner.core.errors import InputError as InputError
     from runner.cube.reading import open_cube as open_cube
+    from runner.measures.plugin_files import algorithm as algorithm
+    from runner.measures.plugin_files import data as data
+    from runner.measures.plugin_files import measure as measure
+    from runner.measures.plugin_files import seeding as seeding
+    from runner.measures.plugin_files import transform as transform
+    from runner.workflows.augmenting import augment as augment
+    from runner.workflows.certifying import certify as certify
+    from runner.workflows.certifying import find_structure as find_structure
+    from runner.workflows.estimator import RangeKMeans as RangeKMeans
+    from runner.workflows.generating import generate as generate
     from runner.workflows.graphing import lazy as lazy
+    from runner.workflows.maintaining import merge as merge
+    from runner.workflows.maintaining import verify as verify
+    from runner.workflows.replaying import replay as replay
     from runner.workflows.running import run as run
+    from runner.workflows.submitting import submit as submit
+    from runner.workflows.thresholding import threshold as threshold
+    from runner.workflows.watching import cancel as cancel
+    from runner.workflows.watching import status as status
 
 _HOMES = {
     "AxiomsweepError": "core.errors",
     "InputError": "core.errors",
     "RangeKMeans": "workflows.estimator",
-    "algorithm": "spec.plugins",
+    "algorithm": "measures.plugin_files",
     "augment": "workflows.augmenting",
-    "cancel": "workflows.submitting",
+    "cancel": "workflows.watching",
     "certify": "workflows.certifying",
     "check": "analysis.bounds",
-    "data": "spec.plugins",
+    "data": "measures.plugin_files",
     "difference": "analysis.differences",
+    "find_structure": "workflows.certifying",
     "generate": "workflows.generating",
     "lazy": "workflows.graphing",
-    "measure": "spec.plugins",
+    "measure": "measures.plugin_files",
     "merge": "workflows.maintaining",
     "open_cube": "cube.reading",
     "plot": "analysis.figures",
     "replay": "workflows.replaying",
     "report": "analysis.reporting",
     "run": "workflows.running",
-    "seeding": "spec.plugins",
-    "status": "workflows.submitting",
+    "seeding": "measures.plugin_files",
+    "show": "analysis.tables",
+    "status": "workflows.watching",
     "submit": "workflows.submitting",
     "table": "analysis.tables",
     "threshold": "workflows.thresholding",
-    "transform": "spec.plugins",
+    "transform": "measures.plugin_files",
     "verify": "workflows.maintaining",
 }
 __all__ = sorted(_HOMES)

@@ -2,18 +2,20 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import ArrayLike, NDArray
-from scipy import linalg, optimize
+from numpy.typing import ArrayLike
+from scipy import linalg
 
 from runner.analysis.drawing import COLOURS, SHAPES
 from runner.clustering.batch import Batch
-from runner.clustering.compiling import Floats
+from runner.clustering.comparing import matched
+from runner.clustering.compiling import Floats, Indices, Labels
 
 _MOST_POINTS = 20_000
 
@@ -54,18 +56,40 @@ def draw_panels(panels: Sequence[Panel], title: str = "") -> Figure:
     return figure
 
 
-def matched(labels: NDArray[np.integer], others: NDArray[np.integer]) -> NDArray[np.integer]:
-    """Rename `labels` so that they agree with `others` on as many rows as they can."""
-    count = int(max(labels.max(), others.max())) + 1
-    if len(labels) != len(others) or not 0 < count <= 2000:
-        return labels
-    overlap, both = np.zeros((count, count)), (labels >= 0) & (others >= 0)
-    np.add.at(overlap, (labels[both], others[both]), 1)
-    names = optimize.linear_sum_assignment(overlap, maximize=True)[1]
-    return np.where(labels >= 0, names[labels], labels)
+def draw_trial(stages: Mapping[str, Any], title: str) -> Figure:
+    """Draw what a measure made in one trial. Stars are seeds, and rings mark points that changed cluster."""
+    data, own = (
+        stages["data"],
+        {name: each[0] for name, each in stages.items() if not isinstance(each, Batch)},
+    )
+    seeds = own.get("seeds", ())
+    if "reference" not in own:
+        panels = [
+            Panel("the true clusters" + (" and the seeds" if len(seeds) else ""), data, own["planted"], seeds)
+        ]
+        if "answer" in own:
+            panels.append(
+                Panel("the answer", data, own["answer"], ringed=changed_rows(own["answer"], own["planted"]))
+            )
+        return draw_panels(panels, title)
+    name = "answer" if "answer" in own else "rival"
+    panels = [Panel("before, with Γ", data, own["reference"], seeds)]
+    if after := stages.get("transformed"):
+        panels.append(Panel("after, with Γ", after, own["reference"]))
+    moved = changed_rows(own[name], own["reference"])
+    panels.append(
+        Panel(
+            f"the {name}; ringed points left Γ", after or data, own[name], own.get("rerun_seeds", ()), moved
+        )
+    )
+    return draw_panels(panels, title)
 
 
-def _draw(axes: Axes, panel: Panel, place: Floats, labels: NDArray[np.integer]) -> None:
+def changed_rows(labels: Labels, others: Labels) -> Indices:
+    return np.flatnonzero((matched(labels, others) != others) & (others >= 0) & (labels >= 0))
+
+
+def _draw(axes: Axes, panel: Panel, place: Floats, labels: Labels) -> None:
     n = len(place)
     shown = np.sort(np.random.default_rng(0).permutation(n)[:_MOST_POINTS])
     size = float(np.clip(1500 / n, 3, 36))

@@ -102,6 +102,8 @@ class Source:
     """A ratio g/√(2Q) that the true partition of every data set has."""
     residual_ratio: float = math.nan
     """A residual ratio that the true partition of every data set has."""
+    sizes_vary: bool = False
+    """Whether `sizes` are only those of one data set."""
 
     @property
     def noise(self) -> int:

@@ -52,7 +52,7 @@ def standing(bound: str, seeding: str, *, k: int, is_table: bool = False) -> Sta
 def hit_bounds(source: Source, seeding: str) -> dict[str, float]:
     """Return the bounds on a seeding whose premises every data set of the source meets."""
     sizes = source.sizes
-    if sizes is None or source.noise or len(sizes) != source.k:
+    if sizes is None or source.sizes_vary or source.noise or len(sizes) != source.k:
         return {}
     bounds = {}
     if seeding == "uniform":

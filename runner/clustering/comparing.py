@@ -30,6 +30,19 @@ def compare(answer: Labels, reference: Labels) -> Comparison:
     return Comparison(*_compare(answer, reference))
 
 
+def matched(labels: Labels, others: Labels) -> Labels:
+    """Rename `labels` so that they agree with `others` on as many rows as they can."""
+    from scipy import optimize  # slow to load, and no sweep needs it
+
+    count = int(max(labels.max(), others.max())) + 1
+    if len(labels) != len(others) or not 0 < count <= 2000:
+        return labels
+    overlap, both = np.zeros((count, count)), (labels >= 0) & (others >= 0)
+    np.add.at(overlap, (labels[both], others[both]), 1)
+    names = optimize.linear_sum_assignment(overlap, maximize=True)[1]
+    return np.where(labels >= 0, names[labels], labels)
+
+
 @kernel
 def _compare(answer: Labels, reference: Labels) -> tuple[Flags, Flags, Floats]:
     trials, n = answer.shape

@@ -20,6 +20,8 @@ class Refinement:
     """Defaults that replace the parameters' own, such as k for a labelled file."""
     defaults_from: tuple[str, ...] = ()
     """The parameters, besides the method's name, on which those defaults depend."""
+    required: Mapping[str, str] = field(default_factory=dict)
+    """The parameters that have no default here, each with what to say if it is not given."""
     inputs: Mapping[str, str] = field(default_factory=dict)
     """A fingerprint of each outside input, such as a file's hash, for the cube's identity."""
     notes: tuple[str, ...] = ()
@@ -52,6 +54,11 @@ class Method:
     refine: Callable[[Cell], Refinement] | None = None
     foreign: bool = False
     """Whether it runs code that is not ours, which may hold the GIL, crash or ignore its seed."""
+
+    @property
+    def definition(self) -> str:
+        """What a cube's identity holds of this method."""
+        return f"revision {self.revision}" if isinstance(self.revision, int) else self.revision
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
         # A built-in travels by name, so that a worker uses its own compiled kernels.

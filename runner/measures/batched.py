@@ -51,7 +51,9 @@ class BatchedMeasure:
 
     def facts(self, cell: Cell) -> Mapping[str, float]:
         source, protocol = self._data(cell)(), self._protocol(cell)
-        facts: dict[str, float] = {"min_size": min(source.sizes)} if source.sizes else {}
+        facts: dict[str, float] = (
+            {"min_size": min(source.sizes)} if source.sizes and not source.sizes_vary else {}
+        )
         if "bounds" in protocol.method.traits:
             facts |= protocol.method.traits["bounds"][1](source, **protocol.arguments)
         return facts
@@ -69,6 +71,7 @@ class BatchedMeasure:
         protocol = self._protocol(cell)
         ((_, sample),) = self._samples(cell, [protocol], range(seed, seed + 1), root_seed)
         protocol(sample)
+        _note_seeds(sample, protocol)
         return {"data": sample.batch, "planted": sample.labels, **sample.stages}
 
     def _data(self, cell: Cell) -> Bound:
@@ -99,6 +102,17 @@ class BatchedMeasure:
             outcomes.state[where][abstained] = State.ABSTAINED
             for variable in self.variables:
                 outcomes.values[variable.name][where][abstained] = variable.missing
+
+
+def _note_seeds(sample: Sample, protocol: Bound) -> None:
+    """Add the seeds of an algorithm that starts from a single seeding to a trial's stages."""
+    algorithm, k = protocol.arguments.get("algorithm"), sample.source.k
+    if algorithm and algorithm.method.name in ("lloyd", "kernel") and algorithm.arguments["restarts"] == 1:
+        seeding, rerun = algorithm.arguments["seeding"], protocol.arguments.get("rerun")
+        if protocol.arguments.get("reference") != "planted":
+            sample.stages["seeds"] = seeding(sample.batch, k, sample.draws(Stream.ALGORITHM))
+        if stream := {"same-seed": Stream.ALGORITHM, "fresh-seed": Stream.RERUN}.get(rerun or ""):
+            sample.stages["rerun_seeds"] = seeding(sample.stages["transformed"], k, sample.draws(stream))
 
 
 def _trial_bytes(source: Source, protocols: Sequence[Bound]) -> int:

@@ -64,6 +64,9 @@ class _Reader:
                 inputs = {}
             refinement = Refinement(
                 defaults={"k": len(data.sizes) if data.sizes else None},
+                required={}
+                if data.sizes
+                else {"k": "it has no labels. Name them under `labels`, or give k."},
                 defaults_from=_NAMES,
                 inputs=inputs,
                 notes=(f"Read {dataset.description}",),

@@ -10,20 +10,20 @@ from typing import Any
 from runner.core.errors import InputError
 from runner.core.identity import Identity
 from runner.core.registry import Method, Registry
-from runner.core.sweep import COUNTS, MAX_CELLS, Sweep
+from runner.core.sweep import MAX_CELLS, Sweep
 from runner.measures.catalogue import built_in
+from runner.measures.plugin_files import PluginError
 from runner.spec import changes as changing
 from runner.spec.document import Node, Problems, from_python, read_yaml, to_python
 from runner.spec.grid import Grid, GridReader
 from runner.spec.methods import find_method, make_measure
-from runner.spec.sections import KEYS, TOP, read_figure, read_find, read_stop, recorded
+from runner.spec.plugins import load_plugins
+from runner.spec.rehearsal import rehearse, with_variables
+from runner.spec.sections import KEYS, RESERVED, TOP, read_figure, read_find, read_stop, recorded
 from runner.spec.values import Mistake, entries, read
 from runner.spec.variants import MAX_VARIANTS, Variants
 
 Experiment = str | os.PathLike[str] | Mapping[str, Any]
-
-_RESERVED = ("seed", "step", "state", "seeds_wanted", "outcome", "threshold", "method", "drop", "tolerance")
-"""Names that the cube uses, and three that xarray's `sel` keeps for itself."""
 
 
 def load_sweep(
@@ -58,6 +58,11 @@ def load_sweep(
             problems.add(Node(None, root.origin), key, "this key is required.")
     values = {key: read(parameter, top.get(key), problems) for key, parameter in TOP.items()}
     registry = built_in()
+    try:
+        load_plugins(registry, values["plugins"] or (), folder)
+    except PluginError as error:
+        problems.add(top["plugins"], "plugins", str(error))
+        problems.raise_any()
     method = _measure(registry, top.get("measure"), values["measure"], problems)
     stop, find = read_stop(top.get("stop"), problems), read_find(top.get("find"), registry, problems)
 
@@ -72,15 +77,18 @@ def load_sweep(
         problems.raise_any()
     assert method is not None
 
+    variants = Variants(registry, grid, root, problems)
+    variants.resolve(method)
+    if method.foreign:
+        problems.raise_any()
+        method = _with_variables(method, grid, variants, top["measure"], problems)
     variables = recorded(method, top.get("record"), problems)
     axes = [axis.name for axis in grid.axes] + list(sweep.keys() - registry.parameters.keys())
     figure = read_figure(
         top.get("figure"), dict.fromkeys(axes), [each.name for each in variables], registry, problems
     )
-    variants = Variants(registry, grid, root, problems)
-    variants.resolve(method)
     problems.raise_any()
-    return Sweep(
+    loaded = Sweep(
         measure=make_measure(method, variables, registry),
         axes=tuple(grid.axes),
         variants=tuple(variants.cells),
@@ -97,6 +105,26 @@ def load_sweep(
         figure=figure,
         notes=tuple(variants.notes),
     )
+    if loaded.foreign:
+        rehearse(loaded, registry)
+    return loaded
+
+
+def _with_variables(method: Method, grid: Grid, variants: Variants, node: Node, problems: Problems) -> Method:
+    """Learn a plug-in measure's variables from the first or the last values of the axes."""
+    numeric = [axis for axis in grid.axes if axis.assignments is None]
+    cells = [
+        {**cell, **{axis.name: axis.labels[end] for axis in numeric}}
+        for end in (0, -1)
+        for cell in variants.cells[:20]
+    ]
+    method = with_variables(method, cells, variants.registry)
+    used = [*RESERVED, *method.parameters, *(axis.name for axis in grid.axes)]
+    for name in (name for each in method.traits["variables"] for name in (each.name, *each.summaries)):
+        if name.casefold() in map(str.casefold, used):
+            problems.add(node, "measure", f"its variables need the name {name}, which is taken. Rename one.")
+        used.append(name)
+    return method
 
 
 def _measure(registry: Registry, node: Node | None, name: str, problems: Problems) -> Method | None:
@@ -112,8 +140,7 @@ def _taken_names(method: Method | None, registry: Registry) -> set[str]:
     variables = method.traits["variables"] if method else ()
     facts = make_measure(method, variables, registry).fact_names if method else ()
     return {
-        *_RESERVED,
-        *COUNTS,
+        *RESERVED,
         *facts,
         *(name for each in variables for name in (each.name, *each.summaries)),
     }

@@ -6,25 +6,40 @@ from runner.core.errors import suggest
 from runner.core.measure import Measure, Variable
 from runner.core.registry import Method, Registry
 from runner.measures.batched import BatchedMeasure
+from runner.measures.estimators import add_estimator
+from runner.measures.plugin_files import PluginError
+from runner.measures.plugin_measure import PluginMeasure
 from runner.measures.real_data import real_data
 from runner.spec.values import Mistake
 
 
 def find_method(registry: Registry, kind: str, name: str, folder: Path) -> Method:
-    """Return the named method, adding it to the registry if it is a file. Raise Mistake if there is none."""
-    if (kind, name) not in registry.methods:
-        is_path = any(mark in name for mark in "./\\") or (folder / name[:200]).is_file()
-        if kind != "data" or not is_path:
-            noun = {"data": "a data family or a file", "algorithm": "an algorithm"}.get(kind, f"a {kind}")
-            raise Mistake(f'"{name}" is not {noun}. {suggest(name, registry.names(kind))}')
+    """Return the named method, adding it to the registry if it is a file or an estimator, or raise Mistake."""
+    if (kind, name) in registry.methods:
+        return registry.methods[kind, name]
+    if kind == "data" and (any(mark in name for mark in "./\\") or (folder / name[:200]).is_file()):
         registry.add(real_data(name, folder))
+    elif kind == "algorithm" and "." in name and all(part.isidentifier() for part in name.split(".")):
+        try:
+            add_estimator(registry, name)
+        except PluginError as error:
+            raise Mistake(str(error)) from None
+    else:
+        noun = {"data": "a data family or a file", "algorithm": "an algorithm"}.get(kind, f"a {kind}")
+        advice = suggest(name, registry.names(kind))
+        own = (
+            ""
+            if advice.startswith("Did") or kind == "criterion"
+            else " A method of your own needs its file under `plugins`."
+        )
+        raise Mistake(f'"{name}" is not {noun}. {advice}{own}')
     return registry.methods[kind, name]
 
 
 def first_methods(measure: Method) -> tuple[str, ...]:
     """Return the kinds of method that a measure uses without naming them among its parameters."""
-    return ("data",)
+    return () if measure.foreign else ("data",)
 
 
 def make_measure(method: Method, variables: tuple[Variable, ...], registry: Registry) -> Measure:
-    return BatchedMeasure(method.name, variables, registry)
+    return (PluginMeasure if method.foreign else BatchedMeasure)(method.name, variables, registry)

@@ -6,7 +6,7 @@ from runner.core.errors import suggest
 from runner.core.measure import Variable
 from runner.core.parameters import Limits, Parameter, Value
 from runner.core.registry import Method, Registry
-from runner.core.sweep import MAX_SEEDS, Find, Stop
+from runner.core.sweep import COUNTS, MAX_SEEDS, Find, Stop
 from runner.spec.document import Node, Problems
 from runner.spec.grid import canonical, parameter_named
 from runner.spec.values import entries, read
@@ -50,6 +50,20 @@ FIGURE = FIGURE_AXES | _by_name(
     Parameter("miss", bool, False, "whether to draw 1 − rate on a logarithmic axis"),
 )
 KEYS = (*TOP, "sweep", "fixed", "figure", "stop", "find")
+RESERVED = (
+    *COUNTS,
+    "seed",
+    "step",
+    "state",
+    "seeds_wanted",
+    "outcome",
+    "threshold",
+    "status",
+    "method",
+    "drop",
+    "tolerance",
+)
+"""Names that the cube and its tables use, and three that xarray's `sel` keeps for itself."""
 
 
 def recorded(measure: Method, node: Node | None, problems: Problems) -> tuple[Variable, ...]:

@@ -73,8 +73,7 @@ class Variants:
 
     def _follow(self, method: Method, more: tuple[str, ...], given: Cell, cell: dict[str, Value]) -> None:
         self.methods[method] = None
-        revision = f"revision {method.revision}" if isinstance(method.revision, int) else method.revision
-        self.definitions[f"{method.kind} {method.name}"] = revision
+        self.definitions[f"{method.kind} {method.name}"] = method.definition
         refinement = self._refine(method, given)
         for name in (*more, *method.parameters):
             if name in refinement.unused:
@@ -83,10 +82,12 @@ class Variants:
             if name not in given and name in refinement.defaults:
                 sources = (method.kind, *refinement.defaults_from)
                 self._varies_along.setdefault(name, set()).update(map(self.grid.homes.get, sources))
-                if refinement.defaults[name] is None and name not in self.grid.broken:
-                    self._report(method, f"it has no labels. Name them under `labels`, or give {name}.")
+            if name in refinement.required and name not in given and name not in self.grid.broken:
+                self._report(method, refinement.required[name])
             is_new = name not in cell
-            cell.setdefault(name, given.get(name, refinement.defaults.get(name, parameter.default)))
+            value = given.get(name, refinement.defaults.get(name, parameter.default))
+            if cell.setdefault(name, value) != value:
+                self._report(method, f"two methods have different defaults for {name}. Give it a value.")
             if name in method.limits:
                 self._check_limits(method, name, given.get(name))
             if parameter.selects and is_new and (name in given or name not in self.grid.broken):
@@ -134,5 +135,5 @@ class Variants:
             users = [each.name for each in self.registry.methods.values() if name in each.parameters]
             advice = f" It is a parameter of {', '.join(users[:8])}." if users else ""
             self.problems.add(
-                first.node, first.name, f"no cell of this {measure.name} sweep uses it.{advice}"
+                first.node, first.name, f"nothing that this {measure.name} experiment runs uses it.{advice}"
             )

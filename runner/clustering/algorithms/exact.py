@@ -72,8 +72,8 @@ def is_optimal(partition: Partition, budget: int = BUDGET) -> tuple[Flags, Flags
     for k in np.unique(partition.k[~optimal]).tolist():
         trials = np.flatnonzero(~optimal & (partition.k == k))
         to_beat = partition.cost * (1 - TIE)
-        improved = Partition(batch[trials], _improved(batch[trials], labels[trials]))
-        trials = trials[(improved.k != k) | (improved.cost >= to_beat[trials])]
+        better = Partition(batch[trials], improved(batch[trials], labels[trials]))
+        trials = trials[(better.k != k) | (better.cost >= to_beat[trials])]
         if len(trials):
             best = optimum(batch[trials], k, budget)
             decided[trials] = best[:, 0] >= 0
@@ -81,7 +81,8 @@ def is_optimal(partition: Partition, budget: int = BUDGET) -> tuple[Flags, Flags
     return optimal, decided
 
 
-def _improved(batch: Batch, labels: Labels) -> Labels:
+def improved(batch: Batch, labels: Labels) -> Labels:
+    """Run Lloyd's iteration from a partition."""
     if batch.is_table:
         return iterate_on_table(batch.array, labels)
     return iterate(batch.array, centroids(batch.array, labels))

@@ -1,0 +1,132 @@
+"""One data set outside a sweep: taken from a file or an array, and saved with its labels."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from runner.analysis.markup import as_csv
+from runner.clustering.batch import NOISE, Batch
+from runner.clustering.compiling import Labels
+from runner.core.errors import InputError, counted, writing
+from runner.files.reading import Dataset, read_dataset
+
+Data = str | os.PathLike[str] | ArrayLike
+GivenLabels = str | os.PathLike[str] | ArrayLike | None
+FORMATS = (".csv", ".npy")
+
+
+def as_dataset(data: Data, labels: GivenLabels, distances: bool, reading: Mapping[str, Any]) -> Dataset:
+    """Read a file with its options, or take an array of points (n, dim) or of distances (n, n)."""
+    named = isinstance(labels, str | os.PathLike | int)
+    if isinstance(data, str | os.PathLike):
+        dataset = read_dataset(
+            str(data), folder=Path(), labels=str(labels) if named else None, distances=distances, **reading
+        )
+        if named or labels is None:
+            return dataset
+    elif named or any(reading.values()):
+        raise InputError("With an array, give the labels as an array too, and no options for reading.")
+    else:
+        dataset = _from_array(data, distances)
+    if labels is None:
+        return dataset
+    given = np.asarray(labels)
+    if given.shape != dataset.values.shape[:1] or pd.isna(given).any():
+        raise InputError(
+            f"labels: give one for each of the {counted(len(dataset.values), 'row')}, and none missing."
+        )
+    names, numbers = np.unique(given, return_inverse=True)
+    changed: dict[str, Any] = {"labels": numbers.astype(np.int32), "label_names": tuple(map(str, names))}
+    return Dataset(**vars(dataset) | changed)
+
+
+def _from_array(data: Any, distances: bool) -> Dataset:
+    try:
+        values = np.array(data, np.float64)
+    except (TypeError, ValueError):
+        raise InputError("data: give a path, or an array of numbers with one row a point.") from None
+    values = values[:, np.newaxis] if values.ndim == 1 else values
+    if values.ndim != 2 or not values.size:
+        raise InputError(f"data: the shape {values.shape} is not (points, coordinates).")
+    if len(rows := np.flatnonzero(~np.isfinite(values).all(axis=1))):
+        raise InputError(f"data: row {rows[0]} has a missing or infinite value.")
+    if distances:
+        if (
+            values.shape[0] != values.shape[1]
+            or values.min() < 0
+            or values.diagonal().any()
+            or not np.allclose(values, values.T, rtol=1e-6, atol=0)
+        ):
+            raise InputError(
+                "data: a table of distances is square, symmetric and not negative, with a zero diagonal."
+            )
+        values = (values + values.T) / 2
+    shape = f"{counted(len(values), 'row')}, {'as distances' if distances else counted(values.shape[1], 'feature')}"
+    return Dataset(
+        values, distances, None, (), tuple(map(str, getattr(data, "columns", ()))), f"an array: {shape}", ()
+    )
+
+
+def without_noise(dataset: Dataset) -> Dataset:
+    if dataset.labels is None or (kept := dataset.labels != NOISE).all():
+        return dataset
+    values = dataset.values[np.ix_(kept, kept)] if dataset.is_table else dataset.values[kept]
+    description = f"{dataset.description}; {counted(int((~kept).sum()), 'noise point')} set aside"
+    changed: dict[str, Any] = {"values": values, "labels": dataset.labels[kept], "description": description}
+    return Dataset(**vars(dataset) | changed)
+
+
+def plain_values(batch: Batch) -> np.ndarray:
+    """Return a batch's first data set as users hold it: points (n, dim), or distances that are not squared."""
+    return np.sqrt(batch.array[0]) if batch.is_table else np.ascontiguousarray(batch.array[0].T)
+
+
+def files_of(path: Path, is_table: bool) -> list[Path]:
+    """Return the files that `save` writes. A table's labels have one of their own."""
+    if path.suffix not in FORMATS:
+        raise InputError(f"{path}: a data file's name ends in {' or '.join(FORMATS)}.")
+    return [path, path.with_suffix(".labels.csv")] if is_table else [path]
+
+
+def refuse_existing(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if path.exists():
+            raise InputError(f"{path} exists. Name another, or use --overwrite.")
+
+
+def save(
+    path: Path,
+    values: np.ndarray,
+    is_table: bool,
+    labels: Mapping[str, Labels | Sequence[Any]],
+    features: Sequence[str] = (),
+) -> list[Path]:
+    """Write points with their labels in the last columns, or a table and its labels. Every digit is kept."""
+    paths, columns = files_of(path, is_table), pd.DataFrame(dict(labels))
+    names = [
+        f"{name}_" if name in labels else name
+        for name in features or [f"x{axis + 1}" for axis in range(values.shape[1])]
+    ]
+    with writing(path):
+        if is_table:
+            paths[1].write_text(as_csv(columns) + "\n", "utf-8")
+        if path.suffix == ".npy":
+            np.save(path, values if is_table else np.column_stack([values, columns]))
+        elif is_table:
+            np.savetxt(path, values, fmt="%.17g", delimiter=",")
+        else:
+            path.write_text(
+                as_csv(pd.concat([pd.DataFrame(values, columns=names), columns], axis=1)) + "\n", "utf-8"
+            )
+    return paths
+
+
+def save_record(path: Path, record: Mapping[str, Any]) -> None:
+    with writing(path):
+        path.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", "utf-8")

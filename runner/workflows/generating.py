@@ -1,0 +1,78 @@
+"""Labelled data from any family, with a record of what is proved about its labels."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from runner.clustering.compiling import Floats, Labels
+from runner.clustering.partitions import cost
+from runner.clustering.randomness import Draws, Stream
+from runner.core.errors import InputError
+from runner.core.sweep import MAX_SEEDS
+from runner.cube import provenance
+from runner.files.reading import Dataset
+from runner.spec.changes import Changes
+from runner.spec.single import load_data
+from runner.workflows.certifying import certify_dataset
+from runner.workflows.datasets import files_of, plain_values, refuse_existing, save, save_record
+
+
+@dataclass(frozen=True)
+class Labelled:
+    values: Floats
+    """Points (n, dim), or distances (n, n) if the record says `distances`."""
+    labels: Labels
+    """From 0, and −1 for noise."""
+    record: dict[str, Any]
+    """How the data were made, their `cost`, and the `verdict` on their labels with its `certificate`."""
+    files: tuple[Path, ...] = ()
+
+
+def generate(
+    out: str | os.PathLike[str] | None = None,
+    *,
+    set: Changes = (),
+    seed: int = 0,
+    plugins: Sequence[str] = (),
+    overwrite: bool = False,
+) -> Labelled:
+    """Draw the data that a sweep's trial `seed` has, shuffle the rows, and try to certify the labels.
+
+    out: a CSV or NPY file to write, with the labels in its last column and the record beside it as JSON.
+    set: the parameters, as in an experiment, such as `{"n": 300, "gap_unit": "variational", "gap": 1.2}`.
+    """
+    data, cell = load_data(set, plugins)
+    source, draws = data(), one_seed(seed, Stream.DATA)
+    if not source.sizes:
+        raise InputError(f"{cell['data']} has no labels.")
+    paths = [] if out is None else [*files_of(Path(out), source.is_table), Path(out).with_suffix(".json")]
+    refuse_existing([] if overwrite else paths)
+    batch, planted = source.draw(draws)
+    order = draws.permutation(source.n)
+    values, labels = plain_values(batch.permuted(order)), planted[0, order[0]]
+    record = {
+        "parameters": dict(cell),
+        "seed": seed,
+        "distances": source.is_table,
+        "cost": float(cost(batch, planted)[0]),
+    }
+    if source.noise:  # the labels are then no partition of all the points
+        record |= {"verdict": "undecided", "certificate": None}
+    else:
+        found = certify_dataset(Dataset(values, source.is_table, labels, (), (), "", ()), None).to_json()
+        record |= {key: found[key] for key in ("verdict", "certificate", "criteria")}
+    record["axiomsweep"] = provenance.versions()["axiomsweep"]
+    if paths:
+        save(paths[0], values, source.is_table, {"label": labels})
+        save_record(paths[-1], record)
+    return Labelled(values, labels, record, tuple(paths))
+
+
+def one_seed(seed: int, stream: Stream) -> Draws:
+    if not 0 <= seed < MAX_SEEDS:
+        raise InputError(f"seed: {seed} is out of range. It needs 0 ≤ seed < {MAX_SEEDS:,}.")
+    return Draws(0, stream, np.array([seed]))

@@ -1,0 +1,222 @@
+"""One trial of a cube, computed again, checked against what is stored, and laid open."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from runner.analysis.describing import axis_title
+from runner.analysis.drawing import save_picture
+from runner.analysis.pictures import draw_trial
+from runner.analysis.selecting import Cube, Selection, axes_of, label_text, labels_of, selected
+from runner.clustering.batch import Batch
+from runner.core.errors import AxiomsweepError, IdentityError, InputError
+from runner.core.identity import Identity, Label
+from runner.core.measure import Measure, State
+from runner.core.parameters import Cell
+from runner.core.registry import Registry
+from runner.cube.layout import variables_of
+from runner.cube.merging import TOLERANCE
+from runner.engine.tasks import Block, Job, compute_block
+from runner.measures.catalogue import built_in
+from runner.spec.changes import Changes
+from runner.spec.experiment import Experiment, load_sweep
+from runner.spec.methods import make_measure
+from runner.workflows import datasets
+
+
+@dataclass(frozen=True)
+class Replay:
+    cell: dict[str, Label]
+    """The trial's label on each axis."""
+    seed: int
+    state: str
+    """done, abstained or failed."""
+    values: dict[str, Any]
+    stages: dict[str, np.ndarray]
+    """Those that the measure has of `data` and `transformed`, the rows `seeds` and `rerun_seeds`, and the
+    partitions `planted`, `reference`, `answer` and `rival`."""
+    error: str = ""
+    files: tuple[Path, ...] = ()
+
+
+def replay(
+    cube: Cube,
+    sel: Selection = (),
+    seed: int | None = None,
+    *,
+    first_failure: bool = False,
+    experiment: Experiment | None = None,
+    set: Changes = (),
+    out: str | os.PathLike[str] | None = None,
+) -> Replay:
+    """Compute one trial again, and raise if it differs from the stored one.
+
+    sel, seed: the trial: one label of each axis, and its seed number.
+    first_failure: in place of a seed, take the first miss or violation among the selected cells.
+    experiment, set: the experiment, if the trial needs a plug-in, an estimator or a data file. A cube alone
+    never causes code to be imported, and the hashes must be the stored ones.
+    out: a folder for the trial's data and its picture.
+    """
+    dataset = selected(cube, sel)
+    if dataset.attrs["kind"] != "sweep":
+        raise InputError(
+            "A threshold cube keeps counts and no single trials. Run a sweep at the value found."
+        )
+    if first_failure == (seed is not None):
+        raise InputError("Give either --seed or --first-failure.")
+    trial = _first_failure(dataset) if seed is None else _one_trial(dataset, seed)
+    place = {axis: labels_of(trial, axis)[0] for axis in json.loads(trial.attrs["axes"])}
+    seed, state = int(trial["seed"]), State(int(trial["state"]))
+    if state in (State.NOT_COMPUTED, State.INFEASIBLE):
+        raise InputError(f"Seed {seed} of this cell is {state.name.lower().replace('_', ' ')}.")
+
+    identity = Identity.from_json(trial.attrs["identity"])
+    registry: Registry = (
+        built_in() if experiment is None else vars(load_sweep(experiment, set).measure)["registry"]
+    )
+    cell = _cell(identity, place, registry)
+    _check_definitions(identity, cell, registry)
+    measure = make_measure(registry.methods["measure", identity.measure], variables_of(trial.attrs), registry)
+    values, error = _recomputed(measure, cell, identity.root_seed, trial)
+    stages = {} if error else measure.stages(cell, seed, identity.root_seed)
+    shown = [f"{axis_title(axis)} = {label_text(label)}" for axis, label in place.items()]
+    shown += [
+        f"{name} = {cell[name]}" for name in ("reference", "rerun") if name in cell and name not in place
+    ]
+    headline = [f"{name} = {label_text(value)}" for name, value in list(values.items())[:1]] or [
+        state.name.lower()
+    ]
+    files = (
+        _save(Path(out), stages, f"{', '.join([*shown, f'seed {seed}'])}: {headline[0]}")
+        if out is not None and stages
+        else []
+    )
+    plain = {
+        name: datasets.plain_values(each) if isinstance(each, Batch) else each[0]
+        for name, each in stages.items()
+    }
+    return Replay(place, seed, state.name.lower(), values, plain, error, tuple(files))
+
+
+def _one_trial(dataset: xr.Dataset, seed: int) -> xr.Dataset:
+    if several := [axis for axis in axes_of(dataset) if dataset.sizes[axis] > 1]:
+        example = " ".join(f"--sel {axis}={label_text(labels_of(dataset, axis)[0])}" for axis in several)
+        raise InputError(f"Pick one value of each axis, as in {example}")
+    if seed not in dataset.indexes["seed"]:
+        raise InputError(f"There is no seed {seed}. They run from 0 to {dataset.sizes['seed'] - 1}.")
+    return dataset.sel(seed=seed).squeeze().compute()
+
+
+def _first_failure(dataset: xr.Dataset) -> xr.Dataset:
+    """Return the lowest seed whose headline is bad news, in the first cell that has one."""
+    headline = variables_of(dataset.attrs)[0]
+    bad_news = headline.name == "fragile"
+    in_cell = dataset["failed"] > 0
+    if headline.type is bool and (unlucky := abs(dataset[headline.estimate] - (not bad_news)) > 0).any():
+        in_cell = unlucky
+    if not in_cell.any():
+        raise InputError(
+            f"No selected trial failed{f' or has {headline.name} = {label_text(bad_news)}' * (headline.type is bool)}."
+        )
+    cell = dataset.isel(
+        dict(zip(in_cell.dims, np.argwhere(in_cell.values)[0], strict=True)) if in_cell.ndim else {}
+    )
+    by_value = headline.type is bool and bool(abs(cell[headline.estimate] - (not bad_news)) > 0)
+    flags = (
+        (cell[headline.name] == bad_news) & (cell["state"] == State.DONE)
+        if by_value
+        else cell["state"] == State.FAILED
+    )
+    return cell.isel(seed=int(flags.argmax("seed").compute())).compute()  # type: ignore[union-attr]
+
+
+def _cell(identity: Identity, place: Mapping[str, Label], registry: Registry) -> Cell:
+    cell: dict[str, Any] = {}
+    for name, setting in identity.settings.items():
+        if (key := tuple(place[axis] for axis in setting.along)) in setting.values:
+            cell[name] = setting.values[key]
+    for name, label in place.items():
+        if parameter := registry.parameters.get(name):
+            is_name = (
+                parameter.type is str
+                and not parameter.many
+                and (label != "null" or parameter.default is not None)
+            )
+            cell[name] = _from_text(label) if isinstance(label, str) and not is_name else label
+    return cell
+
+
+def _from_text(label: str) -> Any:
+    """Return the value that a coordinate of mixed or listed values holds as text."""
+    try:
+        value = json.loads(label)
+    except ValueError:
+        return label
+    return tuple(value) if isinstance(value, list) else value
+
+
+def _check_definitions(identity: Identity, cell: Cell, registry: Registry) -> None:
+    pending = [("measure", identity.measure), *([("data", cell["data"])] if "data" in cell else [])]
+    for kind, name in pending:
+        if (kind, name) not in registry.methods:
+            raise InputError(
+                f'This trial uses the {kind} "{name}". Name the experiment that defines it with --experiment.'
+            )
+        method = registry.methods[kind, name]
+        own = {key: cell.get(key, registry.parameters[key].default) for key in method.parameters}
+        pending += [
+            (key, value) for key, value in own.items() if registry.parameters[key].selects and key in cell
+        ]
+        definitions = {
+            f"{kind} {name}": method.definition,
+            **(method.refine(own).inputs if method.refine else {}),
+        }
+        for key, now in definitions.items():
+            if (was := identity.definitions.get(key, now)) != now:
+                raise IdentityError(f"The cube was computed with the {key} as {was}, and it is now {now}.")
+
+
+def _recomputed(
+    measure: Measure, cell: Cell, root_seed: int, trial: xr.Dataset
+) -> tuple[dict[str, Any], str]:
+    seed, stored = int(trial["seed"]), State(int(trial["state"]))
+    outcomes = compute_block(Job(measure, root_seed), Block([[cell]], range(seed, seed + 1))).outcomes
+    state, error = State(outcomes.state[0, 0]), outcomes.errors.get(0, "")
+    if state != stored:
+        raise AxiomsweepError(
+            f"The stored trial is {stored.name.lower()}, and its replay is {state.name.lower()}. {error}".strip()
+        )
+    values = {
+        each.name: each.type(outcomes.values[each.name][0, 0])
+        for each in measure.variables
+        if state == State.DONE
+    }
+    for name, value in values.items():
+        if not np.isclose(value, float(trial[name]), rtol=TOLERANCE, atol=0, equal_nan=True):
+            raise AxiomsweepError(
+                f"The cube has {name} = {float(trial[name]):.17g}, and the replay gives {value:.17g}."
+            )
+    return values, error
+
+
+def _save(folder: Path, stages: Mapping[str, Any], title: str) -> list[Path]:
+    columns = {
+        name: stages[name][0] for name in ("planted", "reference", "answer", "rival") if name in stages
+    }
+    for name in (each for each in ("seeds", "rerun_seeds") if each in stages):
+        columns[name] = np.zeros(stages["data"].n, np.int32)
+        columns[name][stages[name][0]] = 1 + np.arange(stages[name].shape[1])
+    files = []
+    for name in ("data", "transformed"):
+        if batch := stages.get(name):
+            files += datasets.save(
+                folder / f"{name}.csv", datasets.plain_values(batch), batch.is_table, columns
+            )
+    save_picture(draw_trial(stages, title), folder / "trial.png")
+    return [*files, folder / "trial.png"]
