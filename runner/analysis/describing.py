@@ -158,12 +158,20 @@ def methods_paragraph(dataset: xr.Dataset) -> str:
         if name not in dataset.dims
     ]
     if OUTCOME in dataset:
-        intervals = "Each runs between two probes on fresh seeds that exact binomial tests place on opposite sides of the level."
+        intervals = (
+            "Each runs between two probes on fresh seeds that exact binomial tests place on opposite "
+            "sides of the level."
+        )
     else:
-        intervals = "They are Clopper–Pearson intervals for rates and Student's t intervals for means, over the trials that did not abstain."
+        intervals = (
+            "They are Clopper–Pearson intervals for rates and Student's t intervals for means, over the "
+            "trials that did not abstain."
+        )
     stops = [run["stop"] for run in provenance.runs(dataset.attrs) if run["stop"]]
     sentences = [
-        f"We ran the {dataset.attrs['measure']} measure of axiomsweep {versions.get('axiomsweep', '')}".rstrip()
+        (
+            f"We ran the {dataset.attrs['measure']} measure of axiomsweep {versions.get('axiomsweep', '')}"
+        ).rstrip()
         + f" and report the {headline.title} ({headline.summary}).",
         f"We varied {'; '.join(swept)}." if swept else "",
         f"The other parameters were {', '.join(fixed)}." if fixed else "",

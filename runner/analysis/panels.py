@@ -26,6 +26,8 @@ _DASHES: tuple[Any, ...] = (
     (0, (5, 2, 1, 2, 1, 2)),
     (0, (1, 3)),
 )
+_MARKS = "_+1234"
+"""For a bound that has no line, as it stands at single places."""
 _UNITS = {
     "radius": "radii",
     "variational": "variational ratio",
@@ -80,9 +82,7 @@ class Curves:
         if hue and len(self._groups) > len(COLOURS) and is_numeric(self.dataset, hue):
             self._colours = list(matplotlib.colormaps["viridis"](np.linspace(0, 0.9, len(self._groups))))
         bounds = bounds_of(self.dataset) if self.with_bounds and name in ("hit", "miss") else []
-        self._bounds = dict(
-            zip([each for each in bounds if self.dataset[each].notnull().any()], _DASHES, strict=False)
-        )
+        self._bounds = [each for each in bounds if self.dataset[each].notnull().any()]
         self._of_misses = self.miss or name == "miss"
         estimates = self.dataset[self.quantities[0].columns[0]]
         wide = name == "threshold" and 0 < 8 * estimates.min() < estimates.max()
@@ -103,20 +103,9 @@ class Curves:
                     color=colour,
                     **self._control_style(),
                 )
-            for name, dashes in self._bounds.items():
-                bound = self._drawable(
-                    np.atleast_1d(1 - curve[name].values if self._of_misses else curve[name].values)
-                )
-                alone = not self._continuous or np.count_nonzero(~np.isnan(bound)) == 1
-                axes.plot(
-                    x,
-                    bound,
-                    color=colour,
-                    lw=1,
-                    ls=dashes if self._continuous else "",
-                    marker="_" if alone else "",
-                    ms=10,
-                )
+            for name in self._bounds:
+                bound = np.atleast_1d(1 - curve[name].values if self._of_misses else curve[name].values)
+                axes.plot(x, self._drawable(bound), color=colour, **self._bound_style(name))
         axes.grid(color="0.92")
         axes.set_axisbelow(True)
         axes.spines[["top", "right"]].set_visible(False)
@@ -148,10 +137,10 @@ class Curves:
         ]
         entries += [
             (
-                Line2D([], [], color="0.3", lw=1, ls=dashes if self._continuous else "-"),
+                Line2D([], [], color="0.3", **self._bound_style(name)),
                 name.removeprefix("bound_").replace("_", " ") + " bound",
             )
-            for name, dashes in self._bounds.items()
+            for name in self._bounds
         ]
         if entries:
             title = _title(self.dataset, self.view.hue) if self.view.hue else None
@@ -183,6 +172,12 @@ class Curves:
 
     def _drawable(self, values: np.ndarray) -> np.ndarray:
         return np.where(values > 0, values, np.nan) if self._logarithmic else values
+
+    def _bound_style(self, name: str) -> dict[str, Any]:
+        place = self._bounds.index(name)
+        if self._continuous and self.dataset[name].count(self.view.x).max() > 1:
+            return {"ls": _DASHES[place], "lw": 1}
+        return {"ls": "", "marker": _MARKS[place], "ms": 11}
 
     def _control_style(self) -> dict[str, Any]:
         return {"ls": ":", "lw": 1.2} if self._continuous else {"ls": "", "marker": "x", "ms": 5}
@@ -245,17 +240,19 @@ class HeatMap:
         )
         origin: Any = "lower" if is_numeric(cells, self._y) else "upper"
         axes.imshow(shades, self._map, self._norm, aspect="auto", origin=origin, interpolation="nearest")
-        words = statuses(cells).values.reshape(values.shape)
+        words: Any = statuses(cells).values.reshape(values.shape)
+        controls: Any = (
+            cells["control_rate"].values.reshape(values.shape)
+            if self._with_control
+            else np.ones(values.shape)
+        )
         for (row, column), value in np.ndenumerate(values) if self._annotated else ():
             text = (
                 {"infeasible": "n/a", "done": "–"}.get(words[row, column], words[row, column])
                 if np.isnan(value)
                 else self._text(value)
             )
-            if (
-                self._with_control
-                and (control := cells["control_rate"].values.reshape(values.shape)[row, column]) < 1
-            ):
+            if (control := controls[row, column]) < 1:
                 text += f"\n({self._text(control)})"
             dark = not np.isnan(value) and self._norm(shades[row, column]) < 0.55
             axes.text(

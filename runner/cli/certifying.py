@@ -68,19 +68,22 @@ def _explained(found: "Certification", given: bool) -> str:
 
     sizes = ", ".join(f"{size:,}" for size in np.bincount(found.labels)[:20]) + ", …" * (found.k > 20)
     lines = [
-        f"The {'given' if given else 'best found'} partition has {counted(found.k, 'cluster')} (sizes {sizes}) and costs {found.cost:.12g}."
+        f"The {'given' if given else 'best found'} partition has {counted(found.k, 'cluster')} (sizes "
+        f"{sizes}) and costs {found.cost:.12g}."
     ]
     if found.cheaper_labels is not None:
         moved = int((matched(found.cheaper_labels, found.labels) != found.labels).sum())
         lines.append(
-            f"not-optimal: moving {counted(moved, 'point')} gives a partition that costs {found.cheaper_cost:.12g}. --json lists it."
+            f"not-optimal: moving {counted(moved, 'point')} gives a partition that costs "
+            f"{found.cheaper_cost:.12g}. --json lists it."
         )
     elif found.certificate:
         proof = "A complete search" if found.certificate == "exact" else f"The {found.certificate} criterion"
         lines.append(f"optimal: {proof} proves that no partition into as many clusters is cheaper.")
     else:
         lines.append(
-            "undecided: No cheaper partition was found, but no criterion holds, and a complete search is beyond --budget."
+            "undecided: No cheaper partition was found, but no criterion holds, and a complete search "
+            "is beyond --budget."
         )
     answers = {True: "yes", False: "no", None: "unknown"}
     rows = [
@@ -102,9 +105,15 @@ def _structure(found: "Structure") -> str:
 
     rows = [[str(k), ", ".join(met)] for k, met in found.met.items() if met]
     if found.ks:
-        verdict = f"The data have structure at k = {', '.join(map(str, found.ks))}: clusters so far apart that they are provably optimal."
+        verdict = (
+            f"The data have structure at k = {', '.join(map(str, found.ks))}: clusters so far apart that "
+            "they are provably optimal."
+        )
     else:
-        verdict = f"No k up to {max(found.met, default=1)} has structure: it is proved that no variational or residual partition exists."
+        verdict = (
+            f"No k up to {max(found.met, default=1)} has structure: it is proved that no variational or "
+            "residual partition exists."
+        )
     return "\n\n".join(
         [verdict, *([as_plain(Sheet("", ["k", "criteria met"], rows, [False, True]))] if rows else [])]
     )

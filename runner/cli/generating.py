@@ -34,7 +34,8 @@ def generate(
     made = generating.generate(out, set=changes or (), seed=seed, plugins=plugins or (), overwrite=overwrite)
     record = made.record
     print(
-        f"{counted(len(made.labels), 'point')} in {counted(int(made.labels.max()) + 1, 'cluster')}, at a cost of {record['cost']:.12g}."
+        f"{counted(len(made.labels), 'point')} in {counted(int(made.labels.max()) + 1, 'cluster')}, at "
+        f"a cost of {record['cost']:.12g}."
     )
     if record["certificate"]:
         print(f"The labels are optimal. Certificate: {record['certificate']}.")
@@ -92,5 +93,6 @@ def augment(
         for kind, number in collections.Counter(each["transform"] for each in records).items()
     )
     print(
-        f"Wrote {counted(count, 'set')} ({kinds}) and record.json to {out}. In each, the labels are the optimum."
+        f"Wrote {counted(count, 'set')} ({kinds}) and record.json to {out}. In each, the labels are "
+        "the optimum."
     )

@@ -108,7 +108,8 @@ def _conclude(report: "RunReport", labels: "Labels", as_json: bool) -> None:
 
         print(show(report.cube, sel=labels, rows=_SUMMARY_ROWS))
         print(
-            f"\n{counted(report.computed, 'trial')} computed and {report.reused:,} reused in {report.seconds:.1f} s."
+            f"\n{counted(report.computed, 'trial')} computed and {report.reused:,} reused in "
+            f"{report.seconds:.1f} s."
         )
         print(f"Cube: {report.cube}")
     if report.failed:

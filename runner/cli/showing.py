@@ -128,7 +128,8 @@ def check(cube: CubePath, sel: Selections = None, as_json: Json = False) -> None
     )
     if broken := [name for name, each in counts.items() if each["refuted"] and standing[name] != "published"]:
         print(
-            f"Refuted although proved: {', '.join(broken)}. Try another root_seed; if it stays, it is a fault.",
+            f"Refuted although proved: {', '.join(broken)}. Try another root_seed; if it stays, it is "
+            "a fault.",
             file=sys.stderr,
         )
         raise typer.Exit(1)

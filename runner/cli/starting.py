@@ -28,7 +28,8 @@ def new(
         file.write_text(text, "utf-8")
         file.with_name(SCHEMA_FILE).write_text(_schema(), "utf-8")
     print(
-        f"Wrote {file} and {file.with_name(SCHEMA_FILE)}.\nNext: {shlex.join(['axiomsweep', 'run', str(file)])}"
+        f"Wrote {file} and {file.with_name(SCHEMA_FILE)}.\nNext: "
+        f"{shlex.join(['axiomsweep', 'run', str(file)])}"
     )
 
 

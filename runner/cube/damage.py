@@ -72,7 +72,7 @@ def find_damage(cube: StoredCube) -> Damage:
                 damage.lost.append(region)
             else:
                 state = cube.read_state(region)
-                counted += np.count_nonzero(state)
+                counted += int(np.count_nonzero(state))
                 keys = [chunks.chunk_key(each.name, region, layout.chunks) for each in layout.variables]
                 sound = [is_sound(key, bool((state == State.DONE).any())) for key in keys]
                 damage.lost += [] if all(sound) else [region]

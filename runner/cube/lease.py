@@ -85,7 +85,8 @@ class Lease:
         for wrong in (None, '"0"'):
             if self._store.swap(_PROBE, self._content(None), wrong) is not None:
                 raise InputError(
-                    f"The server of {self._store} ignores conditional writes, so it cannot keep two runs apart."
+                    f"The server of {self._store} ignores conditional writes, so it cannot keep two "
+                    "runs apart."
                 )
         after = self._store.read_version(_PROBE)
         return after.written if after else time.time()

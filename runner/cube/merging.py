@@ -207,7 +207,7 @@ def _reasons(sources: Sequence[_Source], state: str, marked: NDArray[np.bool_]) 
     found = {}
     for source in sources:
         reasons = provenance.reasons(source.cube.attributes, state)
-        for number in np.flatnonzero(marked & source.present) if reasons else ():
-            if reason := reasons.get(source.cube.layout.place(source.numbers.reshape(-1)[number])):
+        for number in np.flatnonzero(marked & source.present).tolist() if reasons else ():
+            if reason := reasons.get(source.cube.layout.place(int(source.numbers.flat[number]))):
                 found[source.merged.place(number)] = reason
     return provenance.reasons_json(found.items())

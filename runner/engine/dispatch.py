@@ -83,7 +83,7 @@ class Dispatcher:
         if time.monotonic() - self._surveyed < (1 if self._threads else 0.1):
             return
         try:
-            if self._client.status != "running":
+            if self._client.status != "running" or self._client.scheduler is None:
                 raise ConnectionError
             present: dict[str, int] = self._client.sync(
                 self._client.scheduler.ncores_running, callback_timeout=_DEADLINE

@@ -57,7 +57,7 @@ def _send(pipe: IO[bytes], message: Any) -> None:
 
 
 def _serve() -> None:
-    """Answer requests from a fork, and fork again after each crash, which spares importing everything anew."""
+    """Answer requests from a fork, and fork again after each crash, which spares the imports."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a plug-in prints must not get among the replies
     measure: Measure = pickle.load(sys.stdin.buffer)
@@ -74,8 +74,11 @@ def _serve() -> None:
 
 
 def _answer(measure: Measure, replies: IO[bytes]) -> None:
-    while sys.stdin.buffer.peek(1):
-        request = pickle.load(sys.stdin.buffer)
+    while True:
+        try:
+            request = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
         try:
             _send(replies, measure.compute(*request))
         except (Exception, SystemExit) as error:

@@ -177,6 +177,7 @@ class _Keeper:
         self._false_starts += sum(job not in self._connected for job in ended)
         if not self._connected and self._false_starts >= _FALSE_STARTS * (self._profile.size or 1):
             raise AxiomsweepError(
-                f"{self._false_starts} worker jobs ended without connecting. Their logs, such as slurm-{jobs[ended[-1]].job_id}.out, say why."
+                f"{self._false_starts} worker jobs ended without connecting. Their logs, such as "
+                f"slurm-{jobs[ended[-1]].job_id}.out, say why."
             )
         return ended

@@ -31,7 +31,7 @@ def call(program: str, *arguments: str, script: str = "") -> str:
 
 
 def queued_jobs(name: str | None = None) -> list[str] | None:
-    """Return the ids of this user's pending and running jobs, or of all with a name. None if SLURM is silent."""
+    """Return the ids of this user's live jobs, or of all with a name, or None if SLURM is silent."""
     chosen = f"--name={name}" if name else f"--user={getpass.getuser()}"
     try:
         return call("squeue", "--noheader", "--format=%i", chosen).split()

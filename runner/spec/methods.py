@@ -14,7 +14,7 @@ from runner.spec.values import Mistake
 
 
 def find_method(registry: Registry, kind: str, name: str, folder: Path) -> Method:
-    """Return the named method, adding it to the registry if it is a file or an estimator, or raise Mistake."""
+    """Return the named method, or raise Mistake. A file or an estimator is added to the registry."""
     if (kind, name) in registry.methods:
         return registry.methods[kind, name]
     if kind == "data" and (any(mark in name for mark in "./\\") or (folder / name[:200]).is_file()):

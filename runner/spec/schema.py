@@ -50,7 +50,7 @@ def _sections(registry: Registry, is_open: bool) -> Schema:
         for name in (each.name, *each.aliases)
     }
     ranged = {name for name, value in values.items() if value.get("type") in ("number", "integer")}
-    estimators = {"patternProperties": {f"^{PREFIX}": {}}}
+    estimators: Schema = {"patternProperties": {f"^{PREFIX}": {}}}
     fixed = {"type": ["object", "null"], "properties": values, **estimators, "additionalProperties": is_open}
     axes = {name: _axis(value, name in ranged) for name, value in values.items()}
     groups = {"type": "object", "additionalProperties": fixed}

@@ -172,7 +172,7 @@ def _spread(partition: Partition, factor: float) -> Partition:
 
 
 def _transformed(start: Partition, kind: str, shrink: float, seed: int, number: int) -> Batch:
-    """Shrinking every cluster by its own factor is a series of centric shrinks. A table is embedded for it."""
+    """Shrinking each cluster by its own factor is a series of centric shrinks. Tables are embedded."""
     draws, batch = one_seed(seed, Stream.TRANSFORM).at_restart(number), start.batch
     name = "proportional" if kind == "centric" else "inner" if batch.is_table else "kleinberg"
     strength = shrink + (1 - shrink) * draws.uniform(1)[0, 0] if name == "kleinberg" else shrink

@@ -67,7 +67,10 @@ def _from_array(data: Any, distances: bool) -> Dataset:
                 "data: a table of distances is square, symmetric and not negative, with a zero diagonal."
             )
         values = (values + values.T) / 2
-    shape = f"{counted(len(values), 'row')}, {'as distances' if distances else counted(values.shape[1], 'feature')}"
+    shape = (
+        f"{counted(len(values), 'row')}, "
+        f"{'as distances' if distances else counted(values.shape[1], 'feature')}"
+    )
     return Dataset(
         values, distances, None, (), tuple(map(str, getattr(data, "columns", ()))), f"an array: {shape}", ()
     )
@@ -83,7 +86,7 @@ def without_noise(dataset: Dataset) -> Dataset:
 
 
 def plain_values(batch: Batch) -> np.ndarray:
-    """Return a batch's first data set as users hold it: points (n, dim), or distances that are not squared."""
+    """Return a batch's first data set as users hold it: points (n, dim), or plain distances."""
     return np.sqrt(batch.array[0]) if batch.is_table else np.ascontiguousarray(batch.array[0].T)
 
 

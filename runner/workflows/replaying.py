@@ -122,7 +122,8 @@ def _first_failure(dataset: xr.Dataset) -> xr.Dataset:
         in_cell = unlucky
     if not in_cell.any():
         raise InputError(
-            f"No selected trial failed{f' or has {headline.name} = {label_text(bad_news)}' * (headline.type is bool)}."
+            "No selected trial "
+            f"failed{f' or has {headline.name} = {label_text(bad_news)}' * (headline.type is bool)}."
         )
     cell = dataset.isel(
         dict(zip(in_cell.dims, np.argwhere(in_cell.values)[0], strict=True)) if in_cell.ndim else {}
@@ -133,7 +134,7 @@ def _first_failure(dataset: xr.Dataset) -> xr.Dataset:
         if by_value
         else cell["state"] == State.FAILED
     )
-    return cell.isel(seed=int(flags.argmax("seed").compute())).compute()  # type: ignore[union-attr]
+    return cell.isel(seed=int(flags.argmax("seed").compute())).compute()
 
 
 def _cell(identity: Identity, place: Mapping[str, Label], registry: Registry) -> Cell:
@@ -190,7 +191,9 @@ def _recomputed(
     state, error = State(outcomes.state[0, 0]), outcomes.errors.get(0, "")
     if state != stored:
         raise AxiomsweepError(
-            f"The stored trial is {stored.name.lower()}, and its replay is {state.name.lower()}. {error}".strip()
+            (
+                f"The stored trial is {stored.name.lower()}, and its replay is {state.name.lower()}. {error}"
+            ).strip()
         )
     values = {
         each.name: each.type(outcomes.values[each.name][0, 0])

@@ -102,7 +102,9 @@ def search_sweep(
 def _reasons(planner: ThresholdPlanner) -> dict[str, Any]:
     """Return the attributes that say why cells are infeasible or failed, with this run's cells renewed."""
     cube, attributes = planner.cube, {}
-    places = {number: cube.layout.place(at) for at, number in enumerate(planner.numbers.flat) if number >= 0}
+    places = {
+        int(number): cube.layout.place(at) for at, number in enumerate(planner.numbers.flat) if number >= 0
+    }
     renewed = {places[number] for number in planner.results}
     for state in ("infeasible", "failed"):
         reasons = {
