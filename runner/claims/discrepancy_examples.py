@@ -1,0 +1,130 @@
+"""The discrepancy paper's tables and its four segments."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from runner.claims import apparatus as lab
+from runner.claims.claim import Claim, Finding, counterexample, witness
+from runner.clustering.algorithms.lloyd import iterate
+from runner.clustering.batch import Batch
+from runner.clustering.separation.partition import Partition
+from runner.clustering.tables import lingoes_constant
+
+_SIX = np.array([(x, y, z) for y in (10, -10) for x, z in [(5, 1j), (-5, 1j), (2, -1j)]])
+"""Points with one imaginary coordinate. Their differences are squared without conjugating."""
+_CENTRES = np.array([[5.0, 2], [12, 6], [0, 6], [6, 7], [10, 2]])
+
+
+def free_cost(*heights: float) -> float:
+    """Return the cost of the six points about centres on the imaginary axis."""
+    return float(
+        ((_SIX[:, np.newaxis] - np.outer(heights, [0, 0, 1j])) ** 2).sum(axis=2).real.min(axis=1).sum()
+    )
+
+
+def _six_distances() -> Partition:
+    return Partition(Batch.of_table(((_SIX[:, np.newaxis] - _SIX) ** 2).sum(axis=2).real), lab.runs(3, 3))
+
+
+def _not_euclidean() -> Iterator[Finding]:
+    six = _six_distances()
+    sides, shift = np.sqrt(six.batch.table[0]), lingoes_constant(six.batch.table)[0]
+    excess = sides[0, 1] - sides[0, 2] - sides[2, 1]
+    yield witness(
+        f"AB exceeds AC + CB by {excess:.4f}, and the Lingoes constant is {shift:.4f}",
+        excess > 0,
+        shift > 0,
+        picture=[("classical scaling", six)],
+    )
+
+
+def _printed_cost() -> Iterator[Finding]:
+    cost = free_cost(-10.18, 9.198)
+    yield counterexample(f"the printed centres cost {cost:.6f}, and not 6·10⁻⁶", abs(cost - 6e-6) > 1e-3)
+
+
+def _unrounded_cost() -> Iterator[Finding]:
+    six = _six_distances()
+    yield witness(
+        "unrounded, they cost 0, while ABC | DEF is the optimum of the cost over pairs, at 100",
+        abs(free_cost(1 - 125**0.5, 104**0.5 - 1)) < 1e-9,
+        lab.optimal(six),
+        np.isclose(six.cost, 100),
+    )
+
+
+def _five_blobs() -> Iterator[Finding]:
+    points = lab.draws(10).normal(1000).reshape(10, 2, 500) + np.repeat(_CENTRES, 100, axis=0).T
+    before = Partition(Batch(points), iterate(points, np.tile(_CENTRES, (10, 1, 1))))
+    own = np.take_along_axis(before.centroids.transpose(0, 2, 1), before.labels[:, np.newaxis], axis=2)
+    affected = np.isin(before.labels, [1, 4])[:, np.newaxis]
+    away = Partition(Batch(points + affected * np.array([[38], [-5]])), before.labels)
+    shrunk = Partition(Batch(np.where(affected, (points + own) / 2, points)), before.labels)
+    chosen = [lab.answered(each, "elbow", restarts=20) for each in (before, away, shrunk)]
+    ks = np.array([each.k for each in chosen]).T
+    yield witness(
+        "in ten samples of five normal clusters, `elbow` picks k = 5, 2 and 5",
+        ks == (5, 2, 5),
+        picture=list(zip(("original", "two moved away", "two shrunk"), chosen, strict=True)),
+    )
+
+
+def _segments(degrees: float, each: int = 10) -> Partition:
+    along, angle = (np.arange(each)[:, np.newaxis] + 0.5) / each, np.radians(degrees)
+    right = [(1, 0, 0) + along * 32 * 2**0.5 * [np.cos(angle), side * np.sin(angle), 0] for side in (1, -1)]
+    return lab.points(
+        np.concatenate(right + [(-1, 0, 0) + along * [-32, 0, z] for z in (-32, 32)]), 2 * each, 2 * each
+    )
+
+
+def _closing_segments() -> Iterator[Finding]:
+    before, after = _segments(45), _segments(1)
+    later = lab.answered(after, "lloyd", restarts=400)
+    text = (
+        "with ten points a segment, the best of 400 runs goes from sizes 20 and 20 to "
+        f"{' and '.join(map(str, sorted(later.sizes[0])))}"
+    )
+    yield witness(
+        text,
+        lab.gives(before, "lloyd", restarts=400),
+        lab.is_a("Kleinberg", before, after),
+        later.cost < after.cost,
+        picture=[("before", before), ("after", later)],
+    )
+
+
+CLAIMS = (
+    Claim(
+        "discrepancy/table-1",
+        "The six distances of Table 1 are not those of real points.",
+        _not_euclidean,
+        proof="They break the triangle inequality.",
+    ),
+    Claim(
+        "discrepancy/table-2",
+        "With the imaginary coordinates of Table 2, k-means prefers an absurd partition, at a cost of "
+        "6·10⁻⁶.",
+        _printed_cost,
+        correction=(
+            "Free imaginary centres reach a cost of 0, and any below it. The cost over pairs has no such "
+            "fault."
+        ),
+        correction_tried_by=_unrounded_cost,
+    ),
+    Claim(
+        "discrepancy/table-3",
+        "A Kleinberg transform can take the k chosen by explained variance from 5 to 2, while a "
+        "centric one keeps 5.",
+        _five_blobs,
+        proof="The witness.",
+        remark="The paper's data are not given, so ours are fitted to its first column.",
+    ),
+    Claim(
+        "discrepancy/four-segments",
+        "Closing the angle between two of four segments is a Kleinberg transform that changes the "
+        "k-means answer.",
+        _closing_segments,
+        proof="The witness.",
+    ),
+)

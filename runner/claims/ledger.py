@@ -1,0 +1,41 @@
+"""Every claim, in the papers' order, and how to try them."""
+
+import re
+from collections.abc import Iterator
+
+from runner.claims import (
+    discrepancy_axioms,
+    discrepancy_balls,
+    discrepancy_examples,
+    discrepancy_properties,
+    discrepancy_seeding,
+    wide_gaps,
+    wide_gaps_range,
+)
+from runner.claims.claim import Claim, Entry
+from runner.core.errors import InputError, suggest
+
+_MODULES = (
+    discrepancy_axioms,
+    discrepancy_balls,
+    discrepancy_properties,
+    discrepancy_seeding,
+    discrepancy_examples,
+    wide_gaps,
+    wide_gaps_range,
+)
+CLAIMS: dict[str, Claim] = {claim.id: claim for module in _MODULES for claim in module.CLAIMS}
+
+
+def entries(name: str | None = None) -> Iterator[Entry]:
+    """Try every claim, those of one paper, or one, which may be named without its paper."""
+    chosen = [claim for key, claim in CLAIMS.items() if name is None or name in (key, *key.split("/"))]
+    if not chosen:
+        nearest = suggest(re.sub(r".*/", "", name or ""), [key.partition("/")[2] for key in CLAIMS])
+        raise InputError(f'"{name}" is not a claim. {nearest or "`axiomsweep claims` lists them."}')
+    return (Entry(claim, tuple(claim.tried_by()), tuple(claim.correction_tried_by())) for claim in chosen)
+
+
+def claims(name: str | None = None) -> list[dict[str, object]]:
+    """Try the papers' statements, or the named ones. Each has an id, a statement, a status and evidence."""
+    return [entry.to_json() for entry in entries(name)]
