@@ -1,10 +1,81 @@
+import os
+import shutil
+import sys
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 
 from runner.clustering.randomness import Draws, Stream
 
 
+class Printed(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    """Keep each test away from the checkout's results/ and cluster.yaml, and from the user's services."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith(("AWS_", "DASK_SCHEDULER", "SLURM_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+
+
 @pytest.fixture(scope="session")
 def draws():
     """Return a function that gives the random numbers of seeds 0 to trials − 1."""
     return lambda trials, stream=Stream.ALGORITHM: Draws(0, stream, np.arange(trials))
+
+
+@pytest.fixture(scope="session")
+def client():
+    from runner.core.profile import ClusterProfile
+    from runner.engine.clusters import local_pool
+
+    with local_pool(ClusterProfile(size=2), processes=False) as pool:
+        yield pool.client
+
+
+@pytest.fixture(scope="session")
+def run(client):
+    """Return `runner.run` on two shared threads, quiet, with the cube in memory."""
+    import runner
+
+    return lambda experiment, out="cube.zarr", **options: runner.run(
+        experiment, out, client=client, progress=False, **options
+    ).load()
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Return a function that runs a command in this process."""
+    from runner.cli import main
+
+    def call(*words):
+        monkeypatch.setattr(sys, "argv", ["axiomsweep", *map(str, words)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        return Printed(exit_.value.code or 0, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def need():
+    """Return a function that skips a test for want of a program, or fails it where all are required."""
+
+    def require(*programs, root=False):
+        missing = [name for name in programs if not shutil.which(name)] + ["root"] * (
+            root and os.geteuid() != 0
+        )
+        if missing:
+            (pytest.fail if os.environ.get("AXIOMSWEEP_REQUIRE_TOOLS") else pytest.skip)(
+                f"needs {', '.join(missing)}"
+            )
+
+    return require

@@ -15,13 +15,15 @@ Picture = Sequence[tuple[str, Partition]]
 @dataclass(frozen=True)
 class Finding:
     kind: str
-    """counterexample, witness or search."""
+    """counterexample, witness or search; or a measurement, which illustrates and decides nothing."""
     text: str
     trials: int
     violations: int
     picture: Picture = field(default=(), repr=False)
 
     def __str__(self) -> str:
+        if self.kind == "measurement":
+            return f"Measured in {self.trials:,} trials: {self.text}."
         if self.kind == "search":
             caveat = "" if self.violations else " A search is no proof."
             return f"Search: {self.text}: {self.violations:,} violations in {self.trials:,} trials.{caveat}"
@@ -72,7 +74,7 @@ class Entry:
 
     @property
     def status(self) -> str:
-        if not self.published:
+        if all(each.kind == "measurement" for each in self.published):
             return "not-testable"
         if any(each.violations for each in self.published):
             return "holds-corrected" if self.claim.survives and _all_hold(self.corrected) else "refuted"

@@ -12,6 +12,20 @@ from runner.clustering.transforms.affine import reshape
 from runner.clustering.transforms.line import onto_line
 
 
+def _linkage_stops() -> Iterator[Finding]:
+    for algorithm, cutoff in (("linkage-k", 0), ("linkage-distance", 0.6), ("linkage-scale", 0.2)):
+        found = lab.answered(lab.drawn(), algorithm, cutoff=cutoff)
+        lost = [
+            np.sum(~lab.gives(lab.moved(found, each), algorithm, cutoff=cutoff))
+            for each in ("scale", "inner")
+        ]
+        text = (
+            f"`{algorithm}` changed {lost[0]} answers under `scale` and {lost[1]} under `inner`, and gave "
+            f"{len(set(found.k))} different numbers of clusters"
+        )
+        yield Finding("measurement", text, lab.TRIALS, 0)
+
+
 def _two_points() -> Iterator[Finding]:
     pairs = lab.drawn("random-table", n=2, k=2, gap=1)
     yield search(
@@ -202,6 +216,7 @@ CLAIMS = (
     Claim(
         "discrepancy/theorem-1",
         "No clustering function is rich, scale-invariant and consistent.",
+        _linkage_stops,
         remark="This is Kleinberg's theorem. It is about all functions, so no run can try it.",
     ),
     Claim(

@@ -1,4 +1,4 @@
-"""The twelve properties of the discrepancy paper. They are definitions, so each is tried on optimal k-means."""
+"""The twelve properties of the discrepancy paper. Each is a definition, and is tried on k-means."""
 
 from collections.abc import Iterator
 

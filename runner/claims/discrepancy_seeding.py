@@ -48,10 +48,10 @@ def _trimming_tolerates_noise() -> Iterator[Finding]:
         seeds = method("seeding", name, trim=noise / (1 + noise))(given.batch, 4, lab.draws(2000))
         rates[name] = np.mean(clusters_among(given.labels, seeds) == 4)
     text = (
-        f"at that share of noise, trimmed seeding hits all of four balls in {rates['trimmed']:.0%} of "
-        f"2,000 runs and plain seeding in {rates['kmeans++']:.0%}; a violation would be no hit at all"
+        "at that share of uniform noise, trimmed seeding hits all of four balls in "
+        f"{rates['trimmed']:.0%}, and plain seeding in {rates['kmeans++']:.0%}"
     )
-    yield search(text, [rates["trimmed"] > 0])
+    yield Finding("measurement", text, 2000, 0)
 
 
 CLAIMS = (

@@ -14,7 +14,7 @@ from runner.files.formats import load, load_bundled
 from runner.files.labels import find_labels, label_texts, missing_label, number_labels, read_labels
 from runner.files.layout import lay_out
 from runner.files.numbers import to_numbers
-from runner.files.options import Options, quoted
+from runner.files.options import Options, option, quoted
 from runner.files.sheet import Sheet
 from runner.files.table_layout import read_table
 
@@ -86,6 +86,8 @@ def read_dataset(
         labels = "target"
     if not distances:
         content = _points(cells, labels, columns, folder, options, drop_missing)
+        if labels is None and columns is None:
+            _refuse_labels_as_features(content)
     elif source in BUNDLED:
         raise InputError(f"distances: {source} holds points, not a table of distances.")
     elif columns is not None:
@@ -123,6 +125,15 @@ def read_dataset(
         description=f"{content.sheet.file}: {'; '.join(parts)}",
         files=(*files, content.labels) if isinstance(content.labels, Path) else files,
     )
+
+
+def _refuse_labels_as_features(content: _Content) -> None:
+    for name in content.feature_names:
+        if name.casefold() in ("label", "labels", "class", "cluster", "target"):
+            raise InputError(
+                f"{content.sheet.file}: the column {quoted(name)} seems to hold labels. "
+                f"Say {option('labels', name)}, or name the features under `columns` (--columns)."
+            )
 
 
 def _open(
