@@ -27,6 +27,11 @@ _SOURCES_OF_KEYS = (
 _SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 
 
+def _connect(bucket: str, prefix: str, options: Any) -> S3Store:
+    retries: Any = {"max_retries": 6, "retry_timeout": datetime.timedelta(seconds=15)}
+    return S3Store(bucket, prefix=prefix.strip("/"), client_options=options, retry_config=retries)
+
+
 class S3Storage:
     def __init__(self, url: str) -> None:
         bucket, _, prefix = url.removeprefix("s3://").partition("/")
@@ -43,11 +48,10 @@ class S3Storage:
         self._url = url.rstrip("/")
         endpoint = os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT", "")
         with self._explained("opened"):
-            self._store = S3Store(
-                bucket,
-                prefix=prefix.strip("/"),
-                client_options={"allow_http": endpoint.startswith("http://")},
-                retry_config={"max_retries": 6, "retry_timeout": datetime.timedelta(seconds=15)},
+            self._store = _connect(bucket, prefix, {"allow_http": endpoint.startswith("http://")})
+            # MinIO hangs up after it refuses a condition, and a conditional write is never retried.
+            self._unpooled = _connect(
+                bucket, prefix, {"allow_http": endpoint.startswith("http://"), "pool_max_idle_per_host": "0"}
             )
         self._lease = Lease(self)
 
@@ -95,7 +99,7 @@ class S3Storage:
     def swap(self, key: str, content: bytes, tag: str | None) -> str | None:
         mode: Any = "create" if tag is None else {"e_tag": tag}
         with self._explained("written"), contextlib.suppress(AlreadyExistsError, PreconditionError):
-            return obstore.put(self._store, key, content, mode=mode)["e_tag"] or ""
+            return obstore.put(self._unpooled, key, content, mode=mode)["e_tag"] or ""
         return None
 
     @contextlib.contextmanager

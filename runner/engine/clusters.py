@@ -120,6 +120,7 @@ def _worker_processes(address: str, count: int) -> Iterator[Callable[[float], No
 def scheduler_pool(profile: ClusterProfile) -> Iterator[Pool]:
     """Connect to a running scheduler, within a deadline."""
     from distributed import Client
+    from distributed.utils import silence_logging_cmgr
 
     seconds = profile.timeout or CONNECT_SECONDS
     address = profile.address or _address_in(Path(profile.scheduler_file or ""), seconds)
@@ -138,11 +139,12 @@ def scheduler_pool(profile: ClusterProfile) -> Iterator[Pool]:
         raise AxiomsweepError(
             f"The scheduler at {shown} could not be reached within {seconds:g} s. {advice} ({cause})"
         ) from None
-    try:
-        yield Pool(client, profile.timeout or WORKER_SECONDS, dashboard=dashboard_link(client))
-    finally:
-        with contextlib.suppress(OSError):
-            client.close(timeout=5)
+    with silence_logging_cmgr(logging.CRITICAL):  # a lost scheduler is reported once, in our own words
+        try:
+            yield Pool(client, profile.timeout or WORKER_SECONDS, dashboard=dashboard_link(client))
+        finally:
+            with contextlib.suppress(OSError):
+                client.close(timeout=5)
 
 
 def security(profile: ClusterProfile) -> "Security | None":

@@ -143,7 +143,7 @@ class _Driver:
             self._packer.learn(piece, seconds)
             self._reporter.advance(outcomes.state.size, _failures(outcomes), piece.guess)
             guessed, measured = guessed + piece.guess, measured + sum(seconds)
-        self._slowness = measured / guessed
+        self._slowness += (measured / guessed - self._slowness) / 2
 
     def _all_failed(self) -> bool:
         return self._reporter.failed == self._reporter.done >= _OMINOUS

@@ -1,28 +1,22 @@
-"""Clusters that a run starts, sizes and stops by itself: SLURM's, or those of any Dask cluster class."""
+"""Clusters that a run starts and stops by itself: SLURM's, or those of any Dask cluster class."""
 
 import contextlib
 import importlib
 import importlib.util
-import math
 import re
-import time
 from collections.abc import Iterator
 from typing import Any
 
 from dask.utils import parse_timedelta
 from distributed import Client
 
-from runner.core.errors import AxiomsweepError, InputError
+from runner.core.errors import InputError
 from runner.core.profile import ClusterProfile
 from runner.engine import slurm
 from runner.engine.clusters import Pool, dashboard_link, security
+from runner.engine.keeping import Keeper
 
-_TENDING_SECONDS = 3
-_WORTH_A_WORKER = 60
-"""An adaptive cluster has one worker or job for each so many seconds of its work."""
 _CUSTOM_PATIENCE = 3600
-_FALSE_STARTS = 3
-"""How many times over every job may end without connecting, before the run gives up."""
 
 
 @contextlib.contextmanager
@@ -32,8 +26,11 @@ def managed_pool(profile: ClusterProfile) -> Iterator[Pool]:
     cluster_class, options = _class_of(profile), _options(profile)
     with _named_mistakes(profile):
         cluster = cluster_class(**options)
-    with cluster, Client(cluster, set_as_default=False) as client:
-        keeper = _Keeper(cluster, profile)
+    with (
+        cluster,
+        Client(cluster, set_as_default=False) as client,
+        contextlib.closing(Keeper(cluster, profile)) as keeper,
+    ):
         patience = profile.timeout or (None if profile.kind == "slurm" else _CUSTOM_PATIENCE)
         yield Pool(client, patience, keeper.tend, dashboard_link(client))
 
@@ -120,64 +117,3 @@ def _seconds(walltime: str) -> float:
             for part, unit in zip([days or "0", *parts], f"d{units}", strict=False)
         )
     )
-
-
-class _Keeper:
-    """Keeps the wanted number of workers or jobs. Dask by itself does not replace a job that has ended."""
-
-    def __init__(self, cluster: Any, profile: ClusterProfile) -> None:
-        self._cluster, self._profile = cluster, profile
-        self._tended, self._size, self._false_starts = -math.inf, -1, 0
-        self._connected: set[str] = set()
-
-    def tend(self, seconds_left: float) -> None:
-        if time.monotonic() - self._tended < _TENDING_SECONDS:
-            return
-        cluster, size = self._cluster, self._wanted(seconds_left)
-        try:
-            if not hasattr(cluster, "job_cls"):
-                if size != self._size:
-                    cluster.scale(size)
-            else:
-                if ended := self._ended_jobs():
-                    cluster.sync(cluster.scale_down, ended)
-                cluster.scale(jobs=size)
-                cluster.sync(cluster._correct_state)  # the only way to hear of a refused submission
-        except RuntimeError as error:
-            raise AxiomsweepError(
-                f"A worker job could not be submitted: {str(error).rpartition('stderr:')[2].strip()}"
-            ) from None
-        self._tended, self._size = time.monotonic(), size
-
-    def _wanted(self, seconds_left: float) -> int:
-        most, fewest = self._profile.size or 1, self._profile.fewest
-        if fewest is None:
-            return most
-        enough = math.ceil(seconds_left / _WORTH_A_WORKER / self._profile.options.get("cores", 1))
-        return min(max(enough, fewest, 1), most)
-
-    def _ended_jobs(self) -> list[str]:
-        jobs = dict(self._cluster.workers)
-        names = {str(each["name"]) for each in list(self._cluster.scheduler_info["workers"].values())}
-        serving = {
-            job
-            for job in jobs
-            if names & {job, *(f"{job}{end}" for end in self._cluster.new_spec.get("group", ()))}
-        }
-        self._connected |= serving
-        idle = [job for job in jobs if job not in serving]
-        if self._profile.kind != "slurm":
-            return [job for job in idle if job in self._connected]
-        queued = slurm.queued_jobs() if idle else None
-        ended = [
-            job
-            for job in idle
-            if queued is not None and jobs[job].job_id and str(jobs[job].job_id) not in queued
-        ]
-        self._false_starts += sum(job not in self._connected for job in ended)
-        if not self._connected and self._false_starts >= _FALSE_STARTS * (self._profile.size or 1):
-            raise AxiomsweepError(
-                f"{self._false_starts} worker jobs ended without connecting. Their logs, such as "
-                f"slurm-{jobs[ended[-1]].job_id}.out, say why."
-            )
-        return ended

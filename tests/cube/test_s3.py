@@ -69,9 +69,10 @@ def test_every_command_takes_a_cube_on_s3(url, run, cli):
     assert_same_cube(f"{url}2", "cube.zarr")
     assert "0 left of 160" in cli("plan", write(HITS), "--out", url).out
     storage = storage_at(url)
-    assert not any(
-        b"testsecret" in storage.get(key) or b"testkey" in storage.get(key) for key in storage.keys()
-    )  # noqa: SIM118
+    stored = b"".join(map(storage.get, storage.keys()))
+    assert b"seeding-hit" in stored
+    assert b"testsecret" not in stored
+    assert b"testkey" not in stored
 
 
 def test_a_second_writer_is_refused_and_a_dead_one_is_taken_over(url, run, monkeypatch):
