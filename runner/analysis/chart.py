@@ -64,6 +64,7 @@ def chart(dataset: xr.Dataset) -> dict[str, Any]:
     tooltip += [{"field": name} for name in ("trials", "abstained", "failed") if name in rows]
     value = {"type": "quantitative", "scale": {"zero": False}, "axis": {"title": {"expr": "measured[shown]"}}}
     layers = [
+        {"mark": {"type": "rule", "opacity": 0}},  # keeps cells without a result on the axis
         {
             "mark": {"type": "area", "opacity": 0.2},
             "encoding": {"y": {"field": "low", **value}, "y2": {"field": "high"}},
@@ -147,7 +148,7 @@ def _overlays(names: list[str], bounds: list[str], value: dict[str, Any]) -> lis
         "field": "key",
         "type": "nominal",
         "title": None,
-        "scale": {"range": [[6, 3], [2, 3], [10, 3, 2, 3], [12, 4], [1, 5]]},
+        "scale": {"domain": list(beside), "range": [[6, 3], [2, 3], [10, 3, 2, 3], [12, 4], [1, 5]]},
     }
     return [
         {

@@ -77,8 +77,11 @@ def transform_with(
             result := function(points, labels[trial, order[trial]], shrink, draws.generator(trial), **options)
         ) is not None:
             moved[trial] = _points(function, result, batch.n)
-    changed = np.zeros((len(batch), max((each.shape[1] for each in moved.values()), default=1), batch.n))
-    for trial, points in moved.items():
+    if not moved:
+        return batch, np.zeros(len(batch), np.bool_)
+    changed = np.zeros((len(batch), max(each.shape[1] for each in moved.values()), batch.n))
+    for trial in range(len(batch)):
+        points = moved.get(trial, moved[min(moved)])  # later stages need some valid data, even if unused
         changed[trial][: points.shape[1], order[trial]] = points.T
     return Batch(changed), np.isin(np.arange(len(batch)), list(moved))
 

@@ -28,7 +28,9 @@ def test_only_the_published_uniform_bound_is_refuted(cubes, cli):
 
 def test_many_cells_with_an_exact_formula_give_no_false_alarm(run):
     cube = run(
-        HITS, seeds=100, set={"seeding": "uniform", "gap": 1, "n": {"from": 8, "to": 107}, "k": [2, 3, 4]}
+        HITS,
+        seeds=100,
+        set={"confidence": 0.8, "seeding": "uniform", "gap": 1, "n": {"from": 8, "to": 107}, "k": [2, 3, 4]},
     )
     assert (
         (cube["hit_hi"] < cube["bound_uniform_exact"]) | (cube["hit_lo"] > cube["bound_uniform_exact"])

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import runner
 from runner.core.errors import InputError
-from tests.clustering.exhaustive import KINDS, awkward, canonical, costs, partitions, table_of
+from tests.clustering.exhaustive import KINDS, awkward, canonical, costs, partitions
 
 
 def assert_unbeaten(points, labels):
@@ -152,8 +152,8 @@ def test_separate_moves_clusters_just_enough_and_keeps_their_names(cli):
     assert cli(*words, "--separate").code == 0
     spread = json.loads(Path("sets/record.json").read_text())["sets"][0]["spread"]
     points, labels = np.array([0.5, 4.5, 5, 9, 2.5, 3]), np.array([0, 0, 1, 1, 0, 1])
-    gap = 3 - 4.5 + (spread - 1) * (17 / 3 - 2.5)
-    assert gap**2 == pytest.approx((1 + 1 / 3) * costs(table_of(points), labels), rel=0.02)
+    apart = runner.certify(points + labels * (spread - 1) * (17 / 3 - 2.5), labels=labels)
+    assert (apart.certificate, apart.criteria["sharp"].ratio) == ("sharp", pytest.approx(1, abs=0.002))
     assert Path("sets/set-0.csv").read_text().startswith("height,label\n")
     assert ",'=a\n" in Path("sets/set-0.csv").read_text()
     assert "--overwrite" in cli(*words, "--separate").err

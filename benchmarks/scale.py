@@ -1,0 +1,140 @@
+"""How time and memory grow: `python -m benchmarks.scale [PART ...]`."""
+
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+
+import runner
+from benchmarks import timing
+from benchmarks.peers import Shape
+from benchmarks.speed import bare_kernels, experiment_of, sample
+from runner.clustering.gaps import squared_gap
+from runner.clustering.methods import method
+from runner.clustering.randomness import Draws
+from runner.core.measure import Outcomes, Profile, State
+from runner.core.parameters import Cell
+from runner.core.profile import ClusterProfile
+from runner.engine.clusters import local_pool
+from runner.engine.progress import Reporter
+from runner.measures.batched import BatchedMeasure
+from runner.spec.experiment import load_sweep
+from runner.workflows.connecting import Placement
+from runner.workflows.running import run_sweep
+
+WIDE = {
+    "measure": "seeding-hit",
+    "seeds": 1000,
+    "sweep": {
+        "gap": {"from": 0.01, "to": 25, "step": 0.01},
+        "size_ratio": {"from": 1, "to": 10, "step": 1},
+        "k": [2, 3, 4, 5],
+    },
+    "fixed": {"n": 100},
+}
+
+
+def cells(folder: Path) -> None:
+    """100,000 cells × 1,000 seeds on two cores."""
+    first = timing.run(WIDE, folder, cores=2)
+    files = [path for path in (folder / "cube.zarr").rglob("*") if path.is_file()]
+    size = sum(path.stat().st_size for path in files) / 1e6
+    print(
+        f"100,000 cells: {first.seconds:.0f} s, {first.megabytes:.0f} MB of memory, {len(files):,} "
+        f"files, {size:.0f} MB"
+    )
+    for words in (
+        ("plan", "--out", folder / "new.zarr"),
+        ("plan", "--out", folder / "cube.zarr"),
+        ("run", "--out", folder / "cube.zarr"),
+    ):
+        print(
+            f"  {words[0]} into {words[2].name}: "
+            f"{timing.command(*words, folder / 'sweep.yaml', cores=2).seconds:.1f} s"
+        )
+
+
+def seeds(folder: Path) -> None:
+    """Ten times the seeds, on a tenth of those cells."""
+    few, many = (
+        timing.run(WIDE, folder, "--set=size_ratio=1", f"--seeds={count}", cores=2)
+        for count in (1000, 10_000)
+    )
+    print(
+        f"ten times the seeds: {many.seconds / few.seconds:.1f}× the time, {few.megabytes:.0f} and "
+        f"{many.megabytes:.0f} MB"
+    )
+
+
+class _Instant(BatchedMeasure):
+    """Takes no time, and claims so much that each trial becomes a task."""
+
+    def profile(self, cell: Cell) -> Profile:
+        return Profile(10.0, 0, None)
+
+    def compute(self, cells: Sequence[Cell], seeds: range, root_seed: int) -> Outcomes:
+        outcomes = Outcomes.blank(self.variables, len(cells), len(seeds))
+        outcomes.state[:] = State.DONE
+        return outcomes
+
+
+def driver(folder: Path) -> None:
+    """The most tasks a second, with the scheduler and the worker in the driver's process."""
+    sweep = load_sweep({"measure": "seeding-hit", "seeds": 3000})
+    sweep = replace(sweep, measure=_Instant(**vars(sweep.measure)))
+    with (
+        local_pool(ClusterProfile(size=32), processes=False) as pool,
+        mock.patch("runner.engine.packing._MOST_TRIALS", 1),
+    ):
+        report = run_sweep(sweep, folder / "tasks.zarr", Placement(client=pool.client), Reporter(quiet=True))
+    print(f"the driver: {report.computed / report.seconds:.0f} tasks a second")
+
+
+def points(folder: Path) -> None:
+    """The time a point of the bare kernels, from a thousand points to a million."""
+    for n in (10**3, 10**4, 10**5, 10**6):
+        draws = Draws(0, 0, np.arange(max(10**5 // n, 1)))
+        batch, labels = method("data", "balls", n=n)().draw(draws)
+        kleinberg = method("transform", "kleinberg")
+        work = {
+            name: bare_kernels(experiment_of(name, Shape(n, 4))) for name in ("seeding-hit", "preservation")
+        }
+        work["kleinberg"] = lambda *_, arguments=(batch, labels, draws), stage=kleinberg: stage(*arguments)[1]
+        work["smallest cross distance"] = lambda *_, arguments=(batch, labels): squared_gap(*arguments)
+        print(
+            f"n = {n:>9,}:",
+            ", ".join(f"{name} {sample(each, 3)[1] / n * 1e9:.1f} ns" for name, each in work.items()),
+            flush=True,
+        )
+
+
+def start(folder: Path) -> None:
+    """The first result with nothing compiled, and what later commands take."""
+    small, cache = (
+        {"measure": "preservation", "seeds": 100, "sweep": {"gap": [0, 2]}},
+        str(folder / "kernels"),
+    )
+    cold, warm = (timing.run(small, folder, cores=2, NUMBA_CACHE_DIR=cache).seconds for _ in range(2))
+    print(f"first run {cold:.1f} s, second run {warm:.1f} s, --help {timing.command('--help').seconds:.2f} s")
+
+
+def certify(folder: Path) -> None:
+    """20,000 points in ten dimensions, far apart and overlapping."""
+    for settings in ({"gap_unit": "variational", "gap": 1.1}, {"gap": -1.5}):
+        runner.generate(folder / "points.csv", set={"n": 20_000, "dim": 10, **settings}, overwrite=True)
+        usage = timing.command("certify", folder / "points.csv", "--labels", "label")
+        print(
+            f"certify: {usage.printed.splitlines()[1].partition(':')[0]} in {usage.seconds:.1f} s and "
+            f"{usage.megabytes:.0f} MB"
+        )
+
+
+if __name__ == "__main__":
+    parts = {each.__name__: each for each in (start, cells, seeds, driver, points, certify)}
+    for part in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as name:
+            parts[part](Path(name))

@@ -1,0 +1,119 @@
+"""Us beside each peer on the same work: `python -m benchmarks.speed [--seconds S] [WORK ...]`.
+
+Everything gets one core, and every trial draws fresh data. Our time is that of a whole `axiomsweep run`,
+start-up included and kernels compiled. No ratio is printed unless the two sides' means agree.
+"""
+
+import argparse
+import functools
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import runner
+from benchmarks import peers, timing
+from benchmarks.peers import Shape
+from runner.spec.experiment import load_sweep
+
+Peer = Callable[[Shape, int, int], np.ndarray]
+
+_HIT_LOOP = {"scikit-learn loop": functools.partial(peers.loop, peers.hit)}
+_KEPT_LOOPS = {
+    f"scikit-learn loop, {each}": functools.partial(peers.loop, peers.preserved, algorithm=each)
+    for each in ("lloyd", "elkan")
+}
+_FITS = {
+    f"scikit-learn, {each}": functools.partial(peers.loop, peers.cost, algorithm=each)
+    for each in ("lloyd", "elkan")
+}
+WORK: dict[str, tuple[str, Shape, dict[str, Peer]]] = {
+    "hit-100": ("seeding-hit", Shape(100, 4), _HIT_LOOP),
+    "hit-1000": (
+        "seeding-hit",
+        Shape(1000, 4),
+        _HIT_LOOP | {"batched NumPy": peers.batched_hits, "the loop under xyzpy": peers.xyzpy_hits},
+    ),
+    "hit-10000": ("seeding-hit", Shape(10_000, 8), _HIT_LOOP),
+    "preservation-1000": ("preservation", Shape(1000, 4), _KEPT_LOOPS),
+    "preservation-10000": ("preservation", Shape(10_000, 8), _KEPT_LOOPS),
+    "recovery": (
+        "recovery",
+        Shape(100_000, 32, 16, -1.0, "grid"),
+        _FITS | {"faiss-cpu": functools.partial(peers.loop, peers.faiss_cost)},
+    ),
+}
+_RECORDED = {"seeding-hit": "hit", "preservation": "preserved", "recovery": "cost"}
+
+
+def experiment_of(measure: str, shape: Shape, seeds: int = 1) -> dict[str, Any]:
+    fixed = vars(shape) | {"data": "balls" if shape.dim == 2 else "gaussian"}
+    if measure == "preservation":
+        # Under the same seed the rate depends on how a sampler turns numbers into rows, so none could agree.
+        fixed |= {"transform": "centric", "shrink": peers.SHRINK, "rerun": "fresh-seed"}
+    return {"measure": measure, "seeds": seeds, "record": [_RECORDED[measure]], "fixed": fixed}
+
+
+def sample(trials: Callable[[int, int], np.ndarray], seconds: float) -> tuple[np.ndarray, float]:
+    """Call a function of a count and a seed for some seconds. Return its values, and the time of one."""
+    trials(1, 0)
+    values, spent, count = [], 0.0, 1
+    while spent < seconds:
+        started = time.perf_counter()
+        values.append(trials(count, len(values) + 1))
+        took = time.perf_counter() - started
+        spent, count = spent + took, count * (2 if took < 0.5 else 1)
+    return np.concatenate(values), spent / sum(map(len, values))
+
+
+def bare_kernels(experiment: dict[str, Any]) -> Callable[[int, int], np.ndarray]:
+    sweep = load_sweep(experiment)
+    cells = list(sweep.cells([0]))
+    return lambda count, seed: sweep.measure.compute(cells, range(count), seed).state[0]
+
+
+def compare(name: str, seconds: float, folder: Path) -> None:
+    measure, shape, rivals = WORK[name]
+    kernels = bare_kernels(experiment_of(measure, shape))
+    _, before = sample(kernels, seconds / 12)
+    experiment = experiment_of(measure, shape, round(seconds / before))
+    whole = timing.run(experiment, folder).seconds / experiment["seeds"]
+    bare = (before + sample(kernels, seconds / 12)[1]) / 2
+    cube = runner.open_cube(folder / "cube.zarr")
+    ours = cube[_RECORDED[measure]][:1_000_000].values
+    print(
+        f"{name}: {whole * 1e6:,.2f} µs a trial, {whole / bare - 1:+.0%} against the bare kernels", flush=True
+    )
+    for rival, peer in rivals.items():
+        theirs, each = sample(functools.partial(peer, shape), seconds / (2 if measure == "recovery" else 10))
+        error = ours.std(ddof=1) * np.sqrt(1 / len(ours) + 1 / len(theirs))
+        if not abs(ours.mean() - theirs.mean()) <= 4 * error:
+            raise SystemExit(f"{rival} has a mean of {theirs.mean():.5g}, and we have {ours.mean():.5g}.")
+        print(
+            f"  {each / whole:7.1f}× {rival}: {each * 1e6:,.0f} µs, means {theirs.mean():.5g} and "
+            f"{ours.mean():.5g}",
+            flush=True,
+        )
+    if name == "hit-1000" and len(timing.CORES) > 1:
+        doubled = timing.run(experiment, folder, "--seeds", 2 * experiment["seeds"], cores=2).seconds
+        print(f"  {2 * whole * experiment['seeds'] / doubled:7.2f}× on two cores", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", nargs="*", help=f"some of: {', '.join(WORK)}")
+    parser.add_argument("--seconds", type=float, default=60, help="the length of each of our runs")
+    arguments = parser.parse_args()
+    os.sched_setaffinity(0, timing.CORES[:1])
+    with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
+        for name in arguments.work or WORK:
+            compare(name, arguments.seconds, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
