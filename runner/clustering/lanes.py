@@ -187,6 +187,12 @@ def bits(typing: Any, mask: Any) -> Any:
     )
 
 
+@_primitive
+def lowest_bit(typing: Any, number: Any) -> Any:
+    """Return the place of the lowest bit that is set in a number that is not 0."""
+    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], ir.IntType(1)(1))
+
+
 def _reduction(operation: str) -> Any:
     def define(typing: Any, lanes: Any) -> Any:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -254,6 +260,9 @@ def store(typing: Any, row: Any, start: Any, lanes: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address, whole, inside, suffix = _access(context, builder, row, *values[:2])
         vector = builder.trunc(values[2], address.type.pointee) if row.dtype == types.int32 else values[2]
+        if row.dtype == types.float64:
+            # Without the fence, storing min(x, row) becomes a masked store, which is ten times slower on AMD.
+            vector = _call(builder, "arithmetic.fence", vector)
         with builder.if_else(whole, likely=True) as (plain, masked):
             with plain:
                 builder.store(vector, address, align=4)

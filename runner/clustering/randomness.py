@@ -29,8 +29,9 @@ Address = tuple[int, int, int]
 
 _WORD = 0xFFFFFFFF
 _ONE = 0x3FF0000000000000  # the bits of 1.0
-_SINE = tuple((-1) ** i / math.factorial(2 * i + 1) for i in reversed(range(8)))
-_COSINE = tuple((-1) ** i / math.factorial(2 * i) for i in reversed(range(8)))
+_SINE = tuple((-1) ** i / math.factorial(2 * i + 1) for i in reversed(range(6)))
+_COSINE = tuple((-1) ** i / math.factorial(2 * i) for i in reversed(range(7)))
+"""Both are good to 10⁻¹¹, a hundredth of the step between two angles of 32 bits."""
 _ARTANH = tuple(1 / (2 * i + 1) for i in reversed(range(10)))
 _PARTS = 256
 

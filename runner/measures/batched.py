@@ -19,8 +19,9 @@ from runner.core.parameters import Cell
 from runner.core.registry import Bound, Registry
 from runner.measures.sample import Sample
 
-_BATCH_BYTES = 2**20
+_BATCH_BYTES = 2**22
 """A batch stays in cache from stage to stage, yet its kernels outlast the Python between them."""
+_LARGE_BLOCK = 31 * 2**20
 _COPIES = 6
 """About how many arrays the size of its data a trial holds at once."""
 
@@ -59,6 +60,8 @@ class BatchedMeasure:
         return facts
 
     def compute(self, cells: Sequence[Cell], seeds: range, root_seed: int) -> Outcomes:
+        # Once it has freed a large block, glibc keeps smaller ones. Else each batch pays for fresh pages.
+        np.empty(_LARGE_BLOCK, np.int8)
         protocols = [self._protocol(cell) for cell in cells]
         outcomes = Outcomes.blank(self.variables, len(cells), len(seeds))
         outcomes.state[:] = State.DONE

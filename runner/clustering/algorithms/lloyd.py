@@ -1,11 +1,14 @@
 """Lloyd's iteration: assign each point to its nearest centre, move each centre to its points' mean."""
 
+import math
+
 import numpy as np
 
 from runner.clustering.batch import Batch, Source
 from runner.clustering.compiling import TIE, Floats, Indices, Labels, inline, kernel, step
-from runner.clustering.distances import distance_to, distances_to, farthest
-from runner.clustering.lanes import WIDTH, Lanes, bits, load, positions, repeat, store, where
+from runner.clustering.distances import distance_to, farthest
+from runner.clustering.lanes import WIDTH, Lanes, bits, load, lowest_bit, positions, store, where
+from runner.clustering.nearest import nearest_centres, nearest_with_lead
 from runner.clustering.partitions import DECLINED, centroids, cost, sum_clusters
 from runner.clustering.randomness import Draws
 from runner.core.parameters import Limits, Parameter
@@ -17,6 +20,10 @@ declare(
 
 _MOST_ITERATIONS = 10_000
 """Ends the cycle that rounding can cause when fewer than k points are distinct. No other run comes near."""
+_PLAIN_ITERATIONS = 1
+"""Most runs end within these, before bounds could repay their cost."""
+_WORTH_GATHERING = 48
+"""From this k × dim on, collecting single points costs less than measuring their seven neighbours too."""
 
 
 def _descend(points: Floats, centres: Floats, seeding: Bound) -> Labels:
@@ -76,42 +83,76 @@ def iterate(points: Floats, centres: Floats) -> Labels:
     """
     trials, dim, n = points.shape
     labels = np.empty((trials, n), np.int32)
-    sums, sizes, spare = np.empty((centres.shape[1], dim)), np.empty(centres.shape[1], np.int64), np.empty(n)
+    k = centres.shape[1]
+    sums, sizes, spare = np.empty((k, dim)), np.empty(k, np.int64), np.empty(n)
+    expiry, gathered, rows = np.empty(n + WIDTH), np.zeros((dim, WIDTH)), np.zeros(2 * WIDTH, np.int64)
     for trial in range(trials):
         if np.isnan(centres[trial, 0, 0]):
             labels[trial] = DECLINED
         else:
-            _converge(points[trial], centres[trial], labels[trial], sums, sizes, spare)
+            _converge(
+                points[trial], centres[trial], labels[trial], sums, sizes, spare, expiry, gathered, rows
+            )
     return labels
 
 
 @step
 def _converge(
-    points: Floats, centres: Floats, labels: Labels, sums: Floats, sizes: Indices, spare: Floats
+    points: Floats,
+    centres: Floats,
+    labels: Labels,
+    sums: Floats,
+    sizes: Indices,
+    spare: Floats,
+    expiry: Floats,
+    gathered: Floats,
+    rows: Indices,
 ) -> None:
+    """Iterate with Hamerly's bound, held as one number a point.
+
+    `drift` sums the two largest moves of every iteration, so it bounds how much any point's lead over its
+    second centre has shrunk. A point needs no look until the drift reaches its `expiry`.
+    """
     for start in range(0, len(labels), WIDTH):
         store(labels, start, nearest_centres(points, start, centres))
     sum_clusters(points, labels, sums, sizes)
-    for _ in range(_MOST_ITERATIONS):
+    drift, bounded = 0.0, False
+    for iteration in range(_MOST_ITERATIONS):
         for cluster in range(len(sizes)):
-            if sizes[cluster] == 0 and not _relocate(cluster, points, centres, labels, sums, sizes, spare):
-                return
-        for cluster in range(len(sizes)):
-            for axis in range(len(points)):
-                centres[cluster, axis] = sums[cluster, axis] / sizes[cluster]
-        if not _reassign(points, centres, labels, sums, sizes):
+            if sizes[cluster] == 0:
+                if not _relocate(cluster, points, centres, labels, sums, sizes, spare):
+                    return
+                bounded = False
+        drift += _move_centres(centres, sums, sizes)
+        if iteration < _PLAIN_ITERATIONS:
+            moved = _reassign(points, centres, labels, sums, sizes)
+        else:
+            if not bounded:
+                for start in range(0, len(labels), WIDTH):
+                    store(expiry, start, where(positions(start) < len(labels), 0.0, np.inf))
+            bounded = True
+            if centres.size >= _WORTH_GATHERING:
+                moved = _reassign_gathered(
+                    points, centres, labels, sums, sizes, expiry, drift, gathered, rows
+                )
+            else:
+                moved = _reassign_expired(points, centres, labels, sums, sizes, expiry, drift)
+        if not moved:
             return
 
 
 @inline
-def nearest_centres(points: Floats, start: int, centres: Floats) -> Lanes:
-    """Return the number of the nearest centre for eight points. Ties go to the lowest."""
-    nearest, to_beat = repeat(0), repeat(np.inf)
-    for cluster in range(len(centres)):
-        squared = distances_to(points, start, centres[cluster])
-        nearer = squared < to_beat
-        nearest, to_beat = where(nearer, cluster, nearest), where(nearer, squared * (1 - TIE), to_beat)
-    return nearest
+def _move_centres(centres: Floats, sums: Floats, sizes: Indices) -> float:
+    """Put each centre at its points' mean, and return the sum of the two largest moves."""
+    largest = second = 0.0
+    for cluster in range(len(sizes)):
+        squared = 0.0
+        for axis in range(centres.shape[1]):
+            mean = sums[cluster, axis] / sizes[cluster]
+            squared += (mean - centres[cluster, axis]) ** 2
+            centres[cluster, axis] = mean
+        largest, second = max(largest, squared), max(second, min(largest, squared))
+    return math.sqrt(largest) + math.sqrt(second)
 
 
 @step
@@ -119,14 +160,76 @@ def _reassign(points: Floats, centres: Floats, labels: Labels, sums: Floats, siz
     """Move each point to its nearest centre, and tell whether any moved. Only those touch the sums."""
     moved = False
     for start in range(0, len(labels), WIDTH):
-        nearest = nearest_centres(points, start, centres)
-        movers = bits((nearest != load(labels, start)) & (positions(start) < len(labels)))
-        if movers:
-            moved = True
-            for lane in range(WIDTH):
-                if movers >> lane & 1:
-                    _move(start + lane, nearest[lane], points, labels, sums, sizes)
+        moved |= _move_eight(start, nearest_centres(points, start, centres), points, labels, sums, sizes)
     return moved
+
+
+@step
+def _reassign_expired(
+    points: Floats,
+    centres: Floats,
+    labels: Labels,
+    sums: Floats,
+    sizes: Indices,
+    expiry: Floats,
+    drift: float,
+) -> bool:
+    """Do as `_reassign` for each eight points among which a bound has expired."""
+    moved = False
+    for start in range(0, len(labels), WIDTH):
+        if bits(load(expiry, start) <= drift):
+            nearest, lead = nearest_with_lead(points, start, centres)
+            store(expiry, start, where(positions(start) < len(labels), lead + drift, np.inf))
+            moved |= _move_eight(start, nearest, points, labels, sums, sizes)
+    return moved
+
+
+@step
+def _reassign_gathered(
+    points: Floats,
+    centres: Floats,
+    labels: Labels,
+    sums: Floats,
+    sizes: Indices,
+    expiry: Floats,
+    drift: float,
+    gathered: Floats,
+    rows: Indices,
+) -> bool:
+    """Do as `_reassign` for the points whose bounds have expired, collected eight at a time."""
+    moved, waiting = False, 0
+    for start in range(0, len(labels), WIDTH):
+        expired = bits(load(expiry, start) <= drift)
+        while expired:
+            rows[waiting], waiting = start + lowest_bit(expired), waiting + 1
+            expired &= expired - 1
+        while waiting >= WIDTH or (waiting and start + WIDTH >= len(labels)):
+            count = min(waiting, WIDTH)
+            for axis in range(len(points)):
+                for lane in range(count):
+                    gathered[axis, lane] = points[axis, rows[lane]]
+            nearest, lead = nearest_with_lead(gathered, 0, centres)
+            for lane in range(count):
+                expiry[rows[lane]] = lead[lane] + drift
+                if nearest[lane] != labels[rows[lane]]:
+                    _move(rows[lane], nearest[lane], points, labels, sums, sizes)
+                    moved = True
+                rows[lane] = rows[lane + WIDTH]
+            waiting -= count
+    return moved
+
+
+@inline
+def _move_eight(
+    start: int, nearest: Lanes, points: Floats, labels: Labels, sums: Floats, sizes: Indices
+) -> bool:
+    movers = bits((nearest != load(labels, start)) & (positions(start) < len(labels)))
+    left = movers
+    while left:
+        lane = lowest_bit(left)
+        _move(start + lane, nearest[lane], points, labels, sums, sizes)
+        left &= left - 1
+    return bool(movers)
 
 
 @inline

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from runner.clustering.algorithms.lloyd import nearest_centres
 from runner.clustering.batch import Batch, Source
 from runner.clustering.compiling import TIE, Floats, Labels, inline, kernel, step
 from runner.clustering.distances import distance_to
 from runner.clustering.lanes import WIDTH, store
+from runner.clustering.nearest import nearest_centres
 from runner.clustering.partitions import renumbered
 from runner.clustering.randomness import Draws
 from runner.core.registry import register

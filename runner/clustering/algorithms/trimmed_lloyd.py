@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from runner.clustering.algorithms.lloyd import nearest_centres
 from runner.clustering.compiling import TIE, Flags, Floats, Indices, Labels, kernel, step
 from runner.clustering.distances import distance_to, farthest
 from runner.clustering.lanes import WIDTH, store
+from runner.clustering.nearest import nearest_centres
 from runner.clustering.partitions import DECLINED, sum_clusters
 
 _TRIMMED = -1

@@ -48,10 +48,9 @@ class FixedData:
         return None if self.labels is None else tuple(np.bincount(self.labels[self.labels != NOISE]).tolist())
 
     def _draw(self, draws: Draws) -> tuple[Batch, Labels]:
-        labels = np.full(len(self.values), NOISE, np.int32) if self.labels is None else self.labels
-        return self._batch(len(draws)), np.tile(labels, (len(draws), 1))
+        return _repeated(self, len(draws))
 
-    def _batch(self, trials: int) -> Batch:
+    def batch(self, trials: int) -> Batch:
         if self.is_table:
             return Batch.of_table(np.square(self.values, dtype=np.float64), trials)
         return Batch.of_points(self._near_origin, trials)
@@ -81,13 +80,20 @@ class FixedData:
         """The ball gap, the variational ratio and the residual ratio of the labels, or NaN."""
         if self.labels is None or len(self.sizes or ()) < 2 or NOISE in self.labels:
             return math.nan, math.nan, math.nan
-        batch, labels = self._batch(1), self.labels[np.newaxis].astype(np.int32)
+        batch, labels = self.batch(1), self.labels[np.newaxis].astype(np.int32)
         if self.is_table:
             return math.nan, *_ratios(batch, labels)
         affordable = batch.n * self.values.size <= _MOST_WORK
         return _ball_gap(batch.points, labels), *(
             _ratios(batch, labels) if affordable else (math.nan, math.nan)
         )
+
+
+@functools.lru_cache(maxsize=4)
+def _repeated(data: FixedData, trials: int) -> tuple[Batch, Labels]:
+    """Return the data once for each trial. Batches of one size share the copies, and a table's embedding."""
+    labels = np.full(len(data.values), NOISE, np.int32) if data.labels is None else data.labels
+    return data.batch(trials), np.tile(labels, (trials, 1))
 
 
 def _ball_gap(points: Floats, labels: Labels) -> float:
