@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint format check
+.PHONY: demo results test lint format check
 
 demo: .venv/product  ## run the first experiment, and leave a table and a figure in results/
 	$(BIN)/axiomsweep run experiments/seeding_hits.yaml
@@ -11,8 +11,11 @@ demo: .venv/product  ## run the first experiment, and leave a table and a figure
 	$(BIN)/axiomsweep plot results/seeding_hits.zarr --sel n=1000 -o results/seeding_hits.png
 	@echo "Table: results/seeding_hits.csv"
 
+results: .venv/product  ## rebuild the published figures and tables
+	$(BIN)/python results/rebuild.py
+
 test: .venv/dev
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff format --check .

@@ -8,6 +8,7 @@ from runner.claims import apparatus
 from runner.claims.claim import Claim, Entry, counterexample, search
 from runner.claims.ledger import CLAIMS, entries
 from runner.clustering.transforms import affine
+from tests.support import ROOT
 
 EXPECTED = {
     "holds": (
@@ -36,6 +37,9 @@ STATUSES = {name: status for status, names in EXPECTED.items() for name in names
 def test_a_claim_has_the_status_that_theory_gives_it(name):
     (entry,) = entries(name)
     assert entry.status == STATUSES[name.partition("/")[2]]
+    assert f"| `{name}` | {entry.status} | {entry.claim.statement} |" in (ROOT / "docs/claims.md").read_text(
+        "utf-8"
+    )
     assert all(each.trials and not each.violations for each in entry.corrected)
     assert entry.claim.statement.startswith("As reconstructed") == name.startswith("wide-gaps/")
 

@@ -6,6 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from runner.core.errors import InputError
+from runner.engine.survey import survey
 from runner.measures.catalogue import built_in
 from runner.spec.experiment import load_sweep
 from runner.spec.schema import experiment_schema
@@ -124,7 +125,9 @@ def schema():
 @pytest.mark.parametrize("path", EXPERIMENTS, ids=lambda path: path.stem)
 def test_a_shipped_experiment_is_valid_and_fits_the_schema(path, schema):
     content = YAML(typ="safe").load(path)
-    assert load_sweep(path, searching="find" in content).description
+    sweep = load_sweep(path, searching="find" in content)
+    assert sweep.description
+    assert survey(sweep).feasible.all()
     schema.validate(content)
 
 

@@ -1,0 +1,7 @@
+description: Is the threshold function centric-consistent, as published and as repaired? (Theorem 12)
+measure: preservation
+seeds: 5000
+sweep:
+  gap: {from: 0.5, to: 32, num: 7, scale: log}
+  algorithm: [threshold, threshold-repaired]
+fixed: {n: 6, k: 2, dim: 1, transform: centric, lambda: 0.25}
