@@ -62,7 +62,7 @@ def seeds(folder: Path) -> None:
     """Ten times the seeds, on a tenth of those cells."""
     few, many = (
         timing.run(WIDE, folder, "--set=size_ratio=1", f"--seeds={count}", cores=2)
-        for count in (1000, 10_000)
+        for count in (2000, 20_000)
     )
     print(
         f"ten times the seeds: {many.seconds / few.seconds:.1f}× the time, {few.megabytes:.0f} and "

@@ -1,5 +1,6 @@
 """The command line. Each module here adds its commands to `app`, and loads heavy libraries inside them."""
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -11,6 +12,7 @@ _INTERRUPTED = 130
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # importing and compiling make millions of objects, and little garbage
     for module in pkgutil.iter_modules(__path__, f"{__name__}."):
         importlib.import_module(module.name)
     try:
@@ -20,3 +22,5 @@ def main() -> None:
         sys.exit(error.exit_code)
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
+    finally:
+        gc.freeze()  # spares the exit a last search through them

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
 
+from runner.clustering.batch import Batch
 from runner.clustering.compiling import Floats
 from runner.core.parameters import Cell, Parameter, Value
 from runner.core.registry import Method, Refinement, Registry
@@ -70,7 +70,7 @@ class _Estimator:
             options[self.name_of_k] = k if options.get("distance_threshold") is None else None
         if "random_state" in known:
             options["random_state"] = int(rng.integers(2**32))
-        data = squareform(pdist(points)) if options.get("metric") == "precomputed" else points
+        data = np.sqrt(Batch.of_points(points).table[0]) if options.get("metric") == "precomputed" else points
         try:
             with warnings.catch_warnings(action="ignore"):  # they would repeat in every trial
                 model = _class(self.path)(**options)

@@ -8,6 +8,7 @@ import numpy as np
 
 from runner.clustering.algorithms.exact import BUDGET, improved, optimum
 from runner.clustering.batch import Batch
+from runner.clustering.comparing import compare
 from runner.clustering.compiling import TIE, Labels
 from runner.clustering.data.fixed import FixedData
 from runner.clustering.methods import method
@@ -205,10 +206,16 @@ def _holds(criterion: str, partition: Partition) -> bool:
 
 def _reached(judged: Partition, cut: Partition | None) -> dict[str, Reached]:
     reached = dict.fromkeys(CRITERIA, Reached(False, math.nan, None))
+    if cut is not None and compare(cut.labels, judged.labels).equal[0]:
+        cut = judged
+    # A cluster is at least as wide as its radius, so this spares a look at every pair.
+    cramped = cut is not None and not cut.batch.is_table and cut.squared_gap[0] <= cut.radii.max() ** 2
     for name in _tried(judged.batch):
         criterion = method("criterion", name)
         holds, ratio = (each[0] for each in criterion(judged))
-        exists = bool(holds) or (cut is not None and _holds(name, cut))
+        exists = bool(holds) or (
+            cut is not None and not (cramped and name in _OF_PAIRS) and _holds(name, cut)
+        )
         decided = exists or (cut is not None and criterion.method.traits["decidable"])
         reached[name] = Reached(bool(holds), float(ratio), exists if decided else None)
     return reached

@@ -29,7 +29,9 @@ def python_names():
             continue
         signature = inspect.signature(export)
         found[name] = [
-            f"{each.name if each.kind is each.KEYWORD_ONLY else f'{place}:{each.name}'}{'' if each.default is each.empty else f'={each.default!r}'}"
+            ("" if each.kind is each.KEYWORD_ONLY else f"{place}:")
+            + each.name
+            + ("" if each.default is each.empty else f"={each.default!r}")
             for place, each in enumerate(signature.parameters.values())
         ]
         if is_dataclass(signature.return_annotation):

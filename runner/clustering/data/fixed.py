@@ -5,7 +5,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from runner.clustering.batch import NOISE, Batch, Source, check_table_size
 from runner.clustering.compiling import TIE, Floats, Labels
@@ -72,6 +71,8 @@ class FixedData:
     def _distinct(self) -> int:
         """Count the distinct points. In a table, rows that a chain of zero distances joins are one."""
         if self.is_table:
+            from scipy.sparse.csgraph import connected_components  # slow to load
+
             return int(connected_components(self.values == 0, directed=False)[0])
         return len(np.unique(self.values, axis=0))
 
