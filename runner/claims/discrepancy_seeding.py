@@ -19,7 +19,10 @@ def _uniform_is_lower() -> Iterator[Finding]:
         bounds.uniform_published((1, 3)),
     )
     yield counterexample(
-        f"for sizes 1 and 3 the bound is {printed:g}, and the true chance is {exact:g}", exact < printed
+        f"for sizes 1 and 3 the bound is {printed:g}, and the true chance is {exact:g}, so a 95% "
+        f"chance takes {bounds.restarts_needed(exact, 0.95)} restarts and not "
+        f"{bounds.restarts_needed(printed, 0.95)}",
+        exact < printed,
     )
 
 
@@ -29,6 +32,11 @@ def _uniform_exact() -> Iterator[Finding]:
     yield search(
         "that formula against enumeration, for all sizes with n ≤ 8 and k ≤ 4",
         np.isclose(exact, [bounds.uniform_exact(sizes) for sizes in profiles]),
+    )
+
+    yield search(
+        "that lower bound, on the same sizes",
+        np.array(exact) >= [bounds.uniform_by_least_share(sizes) for sizes in profiles],
     )
 
 
@@ -59,7 +67,7 @@ CLAIMS = (
         "discrepancy/uniform-bound",
         "Uniform seeding hits every cluster with probability at least Π (1 − jp), for j < k.",
         _uniform_is_lower,
-        correction="The probability is exactly Π n_i / C(n, k).",
+        correction="The probability is exactly Π n_i / C(n, k), and so at least k!·p^(k−1)·(1 − (k − 1)p).",
         correction_tried_by=_uniform_exact,
         survives=False,
     ),
