@@ -57,6 +57,9 @@ def cells(folder: Path) -> None:
             f"{timing.command(*words, folder / 'sweep.yaml', cores=2).seconds:.1f} s"
         )
 
+    compared = timing.command("show", folder / "cube.zarr", "--difference", "k=2,3", "--format", "csv")
+    print(f"  a paired difference: {compared.seconds:.0f} s, {compared.megabytes:.0f} MB")
+
 
 def seeds(folder: Path) -> None:
     """Ten times the seeds, on a tenth of those cells."""

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import math
 import queue
 import time
 import uuid
@@ -14,7 +15,7 @@ from distributed import Future
 
 from runner.core.errors import AxiomsweepError
 from runner.engine import admission
-from runner.engine.clusters import Pool
+from runner.engine.clusters import WORKER_SECONDS, Pool
 from runner.engine.packing import Task
 from runner.engine.tasks import Computed, Job
 
@@ -104,10 +105,13 @@ class Dispatcher:
         self._surveyed = time.monotonic()
         if self._threads:
             self._served = self._surveyed
-        elif self._pool.patience is not None and self._surveyed - self._served > self._pool.patience:
+            return
+        # Even a queue is not worth waiting in, once the only workers that come out of it are refused.
+        patience = self._pool.patience or (WORKER_SECONDS if self._refused.keys() & present else math.inf)
+        if self._surveyed - self._served > patience:
             reasons = [f"{worker} {reason}." for worker, reason in self._refused.items() if worker in present]
             raise AxiomsweepError(
-                "\n".join([f"The cluster had no usable worker for {self._pool.patience:g} s.", *reasons[:5]])
+                "\n".join([f"The cluster had no usable worker for {patience:g} s.", *reasons[:5]])
             )
 
     def close(self) -> None:

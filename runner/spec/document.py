@@ -84,6 +84,8 @@ def parse_yaml(text: str, origin: str, problems: Problems, *, lines: bool = True
     except MarkedYAMLError as error:
         where = f":{error.problem_mark.line + 1}" if lines and error.problem_mark else ""
         advice = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        if "\xa0" in text:
+            advice += " The text has no-break spaces, which YAML does not take for spaces."
         start = error.context_mark
         context = f" ({error.context}, from line {start.line + 1})" if lines and start and not advice else ""
         raise InputError(

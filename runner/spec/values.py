@@ -1,6 +1,7 @@
 """One parameter's values: typed, within their limits, with ranges expanded."""
 
 import math
+import re
 from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
@@ -53,7 +54,12 @@ def _scalar(parameter: Parameter, node: Node) -> Any:
     elif not (isinstance(value, bool | str) and isinstance(value, wanted)) and not (
         wanted is object and is_number
     ):
-        raise Mistake(f"{node} is not {_TYPES[wanted]}.")
+        advice = (
+            " Leave out the quotes."
+            if isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d*)?", value)
+            else ""
+        )
+        raise Mistake(f"{node} is not {_TYPES[wanted]}.{advice}")
     if wanted in (int, float) and value not in parameter.limits:
         allowed = parameter.limits.describe(parameter.symbol or parameter.name)
         raise Mistake(f"{node} is out of range. It needs {allowed}.")

@@ -82,6 +82,8 @@ def test_every_mistake_is_reported_at_once_with_its_line():
         (HEAD + "fixed: {data: nowhere.csv}", "does not exist"),
         (HEAD + "fixed: {n: !!python/object/apply:os.getpid []}", "tag"),
         (HEAD + "sweep:\n\tgap: [1]", "not tabs"),
+        ("measure:\xa0recovery\nseeds: 1", "no-break spaces"),
+        ('measure: recovery\nseeds: "10"', "Leave out the quotes"),
         ("measure: recovery\nseeds: 1e9", "out of range"),
         (
             HEAD
