@@ -34,6 +34,11 @@ def line(axes, x: float, text: str) -> None:
     )
 
 
+def first_experiment() -> None:
+    cube = runner.run(HERE.parent / "experiments/seeding_hits.yaml", HERE / "seeding_hits.zarr")
+    publish("first_experiment", cube.sel(n=1000))
+
+
 def violations() -> None:
     def mark(figure: Figure) -> None:
         for axes in figure.axes:
@@ -119,5 +124,5 @@ def noise() -> None:
 if __name__ == "__main__":
     for folder in ("figures", "tables"):
         (HERE / folder).mkdir(exist_ok=True)
-    for part in (violations, fragility, seeding_gaps, greedy, axioms, noise):
+    for part in (first_experiment, violations, fragility, seeding_gaps, greedy, axioms, noise):
         part()

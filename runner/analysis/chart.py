@@ -147,7 +147,7 @@ def _overlays(names: list[str], bounds: list[str], value: dict[str, Any]) -> lis
     dashes = {
         "field": "key",
         "type": "nominal",
-        "title": None,
+        "legend": {"title": None, "symbolSize": 900, "labelLimit": 220},
         "scale": {"domain": list(beside), "range": [[6, 3], [2, 3], [10, 3, 2, 3], [12, 4], [1, 5]]},
     }
     return [

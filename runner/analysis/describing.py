@@ -72,6 +72,15 @@ def bounds_of(dataset: xr.Dataset) -> list[str]:
     ]
 
 
+def bound_title(name: str) -> str:
+    """Return "ball bound, published" for bound_ball_published."""
+    words, published, _ = name.removeprefix("bound_").partition("_published")
+    standing = (
+        ", as reconstructed" if name == "bound_wide_gap_published" else ", published" if published else ""
+    )
+    return f"{words.replace('_', ' ')} bound{standing}"
+
+
 def axis_title(name: str) -> str:
     return "λ" if name == "shrink" else name
 

@@ -13,7 +13,15 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from runner.analysis.describing import Quantity, axis_title, bounds_of, settings, shortened, statuses
+from runner.analysis.describing import (
+    Quantity,
+    axis_title,
+    bound_title,
+    bounds_of,
+    settings,
+    shortened,
+    statuses,
+)
 from runner.analysis.drawing import COLOURS, SHAPES, literal
 from runner.analysis.selecting import label_text, labels_of
 from runner.analysis.views import View, is_geometric, is_numeric
@@ -96,6 +104,8 @@ class Curves:
             curve = cells.sel({self.view.hue: group}) if self.view.hue else cells
             x, colour = self._places(number), self._colours[number]
             self._estimates(axes, x, _values(curve, self.quantities[0], self.miss), number)
+            if "outcome" in curve:
+                self._unbounded(axes, x, np.atleast_1d(curve["outcome"].values), colour)
             for control in self.quantities[1:]:
                 axes.plot(
                     x,
@@ -138,7 +148,7 @@ class Curves:
         entries += [
             (
                 Line2D([], [], color="0.3", **self._bound_style(name)),
-                name.removeprefix("bound_").replace("_", " ") + " bound",
+                bound_title(name),
             )
             for name in self._bounds
         ]
@@ -170,6 +180,20 @@ class Curves:
             axes.plot(x[none], self._drawable(high[none]), ls="", marker="v", ms=5, color=colour, mfc="none")
             self.notes[:] = ["▽: no miss was seen, and the interval ends here"]
 
+    def _unbounded(self, axes: Axes, x: np.ndarray, outcomes: np.ndarray, colour: Any) -> None:
+        """Mark the searches that found no crossing, at the top and the bottom of the panel."""
+        for word, height, marker in (("never", 0.985, "x"), ("always", 0.015, "|")):
+            if (places := x[outcomes == word]).size:
+                axes.plot(
+                    places,
+                    [height] * len(places),
+                    marker,
+                    ms=5,
+                    color=colour,
+                    transform=axes.get_xaxis_transform(),
+                )
+                self.notes[:] = ["× at the top: never reached in the range. | at the bottom: always"]
+
     def _drawable(self, values: np.ndarray) -> np.ndarray:
         return np.where(values > 0, values, np.nan) if self._logarithmic else values
 
@@ -197,7 +221,10 @@ class Curves:
         if len(values) <= 6 or (is_geometric(values) and len(values) <= 8):
             axes.set_xticks(
                 values,
-                [f"{value:.3g}" if isinstance(value, float) else f"{value}" for value in values.tolist()],
+                [
+                    f"{value:.3g}" if abs(value) < 100 else f"{value:.0f}" if value < 1e6 else f"{value:.3g}"
+                    for value in values.tolist()
+                ],
             )
             axes.xaxis.set_minor_locator(ticker.NullLocator())
         elif values.dtype.kind == "i" and not is_geometric(values):
@@ -230,7 +257,10 @@ class HeatMap:
             self._norm = colors.LogNorm(values[values > 0].min() / 2, values.max())
         self._map = matplotlib.colormaps["viridis"].with_extremes(bad="0.9")
         if self._with_control:
-            self.notes.append("In brackets: the control, where it is below 1")
+            below = (self.dataset["control_rate"] < 1).any()
+            self.notes.append(
+                "In brackets: the control, where it is below 1" if below else "Every control is 1"
+            )
 
     def draw(self, axes: Axes, cells: xr.Dataset) -> None:
         cells = cells.transpose(*filter(None, (self._y, self._x)), ...)

@@ -122,7 +122,10 @@ def check(cube: CubePath, sel: Selections = None, as_json: Json = False) -> None
     rows = [
         [name, standing[name], *(f"{count:,}" for count in each.values())] for name, each in counts.items()
     ]
-    note = "Counted in cells. The verdicts hold all at once, at the cube's confidence."
+    note = (
+        "Counted in cells. The verdicts hold all at once, at the cube's confidence. "
+        "bound_wide_gap_published is as reconstructed."
+    )
     print(
         json.dumps(counts) if as_json else as_plain(Sheet("", header, rows, [True, True, *[False] * 4], note))
     )
