@@ -89,8 +89,8 @@ def seeding_gaps() -> None:
                 ms=12,
                 label="what the proved bound asks of kmeans++",
             )
-            axes.legend(frameon=False, fontsize=8, loc="upper left")
-            axes.margins(y=0.15)
+            axes.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(0, 0.97))
+            axes.margins(y=0.2)
 
         publish(name, cube, mark)
         table = runner.table(cube)

@@ -227,8 +227,10 @@ class Curves:
                 ],
             )
             axes.xaxis.set_minor_locator(ticker.NullLocator())
-        elif values.dtype.kind == "i" and not is_geometric(values):
-            axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+        elif not is_geometric(values):
+            axes.xaxis.set_major_locator(
+                ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=values.dtype.kind == "i")
+            )
 
 
 @dataclass

@@ -32,7 +32,8 @@ def browser(need):
 
 
 def points(browser):
-    return browser.find_elements("css selector", ".mark-symbol.role-mark path")
+    found = browser.find_elements("css selector", ".mark-symbol.role-mark path")
+    return sorted(found, key=lambda point: point.location["x"])
 
 
 def opened(browser, cube):
