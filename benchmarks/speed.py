@@ -59,13 +59,15 @@ def experiment_of(measure: str, shape: Shape, seeds: int = 1) -> dict[str, Any]:
     return {"measure": measure, "seeds": seeds, "record": [_RECORDED[measure]], "fixed": fixed}
 
 
-def sample(trials: Callable[[int, int], np.ndarray], seconds: float) -> tuple[np.ndarray, float]:
+def sample(
+    trials: Callable[[int, int], np.ndarray], seconds: float, first_seed: int = 1
+) -> tuple[np.ndarray, float]:
     """Call a function of a count and a seed for some seconds. Return its values, and the time of one."""
     trials(1, 0)
     values, spent, count = [], 0.0, 1
     while spent < seconds:
         started = time.perf_counter()
-        values.append(trials(count, len(values) + 1))
+        values.append(trials(count, first_seed + len(values)))
         took = time.perf_counter() - started
         spent, count = spent + took, count * (2 if took < 0.5 else 1)
     return np.concatenate(values), spent / sum(map(len, values))
@@ -80,24 +82,24 @@ def bare_kernels(experiment: dict[str, Any]) -> Callable[[int, int], np.ndarray]
 def compare(name: str, seconds: float, folder: Path) -> None:
     measure, shape, rivals = WORK[name]
     kernels = bare_kernels(experiment_of(measure, shape))
-    _, before = sample(kernels, seconds / 12)
-    experiment = experiment_of(measure, shape, round(seconds / before))
+    share = seconds / (4 if measure == "recovery" else 16)
+    others = {rival: functools.partial(peer, shape) for rival, peer in rivals.items()} | {"bare": kernels}
+    # All the others run both before and after us, so that a drift in the machine's speed falls on both sides.
+    before = {key: sample(trials, share) for key, trials in others.items()}
+    experiment = experiment_of(measure, shape, round(seconds / before["bare"][1]))
     whole = timing.run(experiment, folder).seconds / experiment["seeds"]
-    bare = (before + sample(kernels, seconds / 12)[1]) / 2
-    cube = runner.open_cube(folder / "cube.zarr")
-    ours = cube[_RECORDED[measure]][:1_000_000].values
-    print(
-        f"{name}: {whole * 1e6:,.2f} µs a trial, {whole / bare - 1:+.0%} against the bare kernels", flush=True
-    )
-    for rival, peer in rivals.items():
-        theirs, each = sample(functools.partial(peer, shape), seconds / (2 if measure == "recovery" else 10))
+    after = {key: sample(trials, share, first_seed=10**6) for key, trials in reversed(others.items())}
+    times = {key: (before[key][1] + after[key][1]) / 2 for key in others}
+    ours = runner.open_cube(folder / "cube.zarr")[_RECORDED[measure]][:1_000_000].values
+    print(f"{name}: {whole * 1e6:,.2f} µs a trial, {whole / times['bare'] - 1:+.0%} against the bare kernels")
+    for rival in rivals:
+        theirs, each = np.concatenate([before[rival][0], after[rival][0]]), times[rival]
         error = ours.std(ddof=1) * np.sqrt(1 / len(ours) + 1 / len(theirs))
         if not abs(ours.mean() - theirs.mean()) <= 4 * error:
             raise SystemExit(f"{rival} has a mean of {theirs.mean():.5g}, and we have {ours.mean():.5g}.")
         print(
             f"  {each / whole:7.1f}× {rival}: {each * 1e6:,.0f} µs, means {theirs.mean():.5g} and "
-            f"{ours.mean():.5g}",
-            flush=True,
+            f"{ours.mean():.5g}"
         )
     if name == "hit-1000" and len(timing.CORES) > 1:
         doubled = timing.run(experiment, folder, "--seeds", 2 * experiment["seeds"], cores=2).seconds

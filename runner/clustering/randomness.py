@@ -15,6 +15,7 @@ from runner.clustering.compiling import Floats, Indices, inline, kernel, step
 from runner.clustering.lanes import (
     WIDTH,
     Lanes,
+    load,
     multiply_add,
     positions,
     reinterpret,
@@ -27,6 +28,7 @@ from runner.clustering.lanes import (
 Address = tuple[int, int, int]
 """The root seed, the stream and the restart, as kernels take them."""
 
+_Words = tuple[Lanes, Lanes, Lanes, Lanes]
 _WORD = 0xFFFFFFFF
 _ONE = 0x3FF0000000000000  # the bits of 1.0
 _SINE = tuple((-1) ** i / math.factorial(2 * i + 1) for i in reversed(range(6)))
@@ -90,17 +92,27 @@ class Draws:
 
 
 @inline
-def philox(address: Address, seed: int, index: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def philox(address: Address, seed: int, index: Lanes) -> _Words:
     """Return the four 32-bit words of each lane's counter (index, restart, seed, stream)."""
     key, stream, restart = address
-    low_key, high_key = key & _WORD, (key >> 32) & _WORD
-    a, b, c, d = index, repeat(restart), repeat(seed), repeat(stream)
-    for _ in range(10):
+    keys = key & _WORD, (key >> 32) & _WORD
+    words = index, repeat(restart), repeat(seed), repeat(stream)
+    zero = np.int64(0)  # a literal would have each call compiled by itself
+    # Written out, the rounds' keys are computed once for a whole row. LLVM would keep a loop.
+    words = _two_rounds(_two_rounds(_two_rounds(words, keys, zero), keys, zero + 2), keys, zero + 4)
+    a, b, c, d = _two_rounds(_two_rounds(words, keys, zero + 6), keys, zero + 8)
+    return a & _WORD, b & _WORD, c & _WORD, d & _WORD
+
+
+@inline
+def _two_rounds(words: _Words, keys: tuple[int, int], done: np.int64) -> _Words:
+    a, b, c, d = words
+    for number in range(done, done + 2):
+        low_key, high_key = keys[0] + number * 0x9E3779B9, keys[1] + number * 0xBB67AE85
         # The multiplier ignores a lane's upper half, so the words need no mask until the end.
         first, second = (a & _WORD) * 0xD2511F53, (c & _WORD) * 0xCD9E8D57
-        a, b, c, d = (second >> 32) ^ b ^ low_key, second, (first >> 32) ^ d ^ high_key, first
-        low_key, high_key = low_key + 0x9E3779B9, high_key + 0xBB67AE85
-    return a & _WORD, b & _WORD, c & _WORD, d & _WORD
+        a, b, c, d = (second >> 32) ^ (b ^ low_key), second, (first >> 32) ^ (d ^ high_key), first
+    return a, b, c, d
 
 
 @inline
@@ -162,15 +174,21 @@ def fill_normal(row: Floats, address: Address, seed: int, first_index: int) -> N
 
 @step
 def fill_disc(points: Floats, address: Address, seed: int) -> None:
-    """Fill points (2, n) uniformly in the unit disc, two to each counter."""
-    for start in range(0, points.shape[1], 2 * WIDTH):
+    """Fill points (2, n) uniformly in the unit disc, two to each counter.
+
+    The words wait in the rows, because the CPU overlaps the turns of two short loops and not of one long.
+    """
+    xs, ys = points[0], points[1]
+    for start in range(0, len(xs), 2 * WIDTH):
         a, b, c, d = philox(address, seed, positions(start // 2))
-        w, x = _on_circle(sqrt(_fraction(a)), b)
-        y, z = _on_circle(sqrt(_fraction(c)), d)
-        store(points[0], start, w)
-        store(points[1], start, x)
-        store(points[0], start + WIDTH, y)
-        store(points[1], start + WIDTH, z)
+        store(xs, start, reinterpret(a))
+        store(ys, start, reinterpret(b))
+        store(xs, start + WIDTH, reinterpret(c))
+        store(ys, start + WIDTH, reinterpret(d))
+    for start in range(0, len(xs), WIDTH):
+        x, y = _on_circle(sqrt(_fraction(reinterpret(load(xs, start)))), reinterpret(load(ys, start)))
+        store(xs, start, x)
+        store(ys, start, y)
 
 
 @kernel

@@ -4,18 +4,20 @@ import math
 
 import numpy as np
 
-from runner.clustering.compiling import Floats, Indices, kernel, step
+from runner.clustering.compiling import Floats, Indices, inline, kernel, step
 from runner.clustering.distances import distances_to
 from runner.clustering.lanes import (
     WIDTH,
     largest,
     load,
+    load_inside,
     maximum,
     multiply_add,
     positions,
     repeat,
     sqrt,
     store,
+    store_inside,
     total,
     where,
 )
@@ -73,22 +75,36 @@ def place(points: Floats, ends: Indices, centres: Floats, centroids: Floats, sca
     covers every cluster before the next begins, so that their divisions and roots overlap.
     """
     for cluster in range(len(ends)):
-        first, end = ends[cluster - 1] if cluster else 0, ends[cluster]
+        first, tail, end = _run(ends, cluster)
         for axis in range(len(points)):
-            sums = repeat(0.0)
-            for start in range(first, end, WIDTH):
-                sums += load(points[axis, :end], start)
-            centroids[cluster, axis] = total(sums) / (end - first)
+            row, sums = points[axis, :end], repeat(0.0)
+            for start in range(first, tail, WIDTH):
+                sums += load_inside(row, start)
+            centroids[cluster, axis] = total(sums + load(row, tail)) / (end - first)
     for cluster in range(len(ends)):
-        first, end = ends[cluster - 1] if cluster else 0, ends[cluster]
-        most = repeat(0.0)
-        for start in range(first, end, WIDTH):
+        first, tail, end = _run(ends, cluster)
+        most, rest = repeat(0.0), first
+        if len(points) == 2:
+            xs, ys, x, y, rest = points[0], points[1], centroids[cluster, 0], centroids[cluster, 1], tail
+            for start in range(first, tail, WIDTH):
+                across, up = load_inside(xs, start) - x, load_inside(ys, start) - y
+                most = maximum(most, multiply_add(up, up, across * across))
+        for start in range(rest, end, WIDTH):
             squared = distances_to(points, start, centroids[cluster])
             most = maximum(most, where(positions(start) < end, squared, 0.0))
         scales[cluster] = 1 / math.sqrt(largest(most)) if end - first > 1 else 0.0
     for axis in range(len(points)):
         for cluster in range(len(ends)):
-            row = points[axis, : ends[cluster]]
+            first, tail, end = _run(ends, cluster)
+            row = points[axis, :end]
             centroid, scale, centre = centroids[cluster, axis], scales[cluster], centres[cluster, axis]
-            for start in range(ends[cluster - 1] if cluster else 0, len(row), WIDTH):
-                store(row, start, multiply_add(load(row, start) - centroid, scale, centre))
+            for start in range(first, tail, WIDTH):
+                store_inside(row, start, multiply_add(load_inside(row, start) - centroid, scale, centre))
+            store(row, tail, multiply_add(load(row, tail) - centroid, scale, centre))
+
+
+@inline
+def _run(ends: Indices, cluster: int) -> tuple[int, int, int]:
+    """Return where a cluster's rows start, where its last one to eight start, and where they end."""
+    first, end = ends[cluster - 1] if cluster else 0, ends[cluster]
+    return first, first + (end - first - 1) // WIDTH * WIDTH, end

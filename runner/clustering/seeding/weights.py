@@ -8,7 +8,19 @@ import numpy as np
 
 from runner.clustering.compiling import Floats, inline, kernel, step
 from runner.clustering.distances import distances_from
-from runner.clustering.lanes import WIDTH, load, minimum, positions, repeat, store, total, where
+from runner.clustering.lanes import (
+    WIDTH,
+    load,
+    load_inside,
+    minimum,
+    multiply_add,
+    positions,
+    repeat,
+    store,
+    store_inside,
+    total,
+    where,
+)
 
 _BLOCK = 64
 _JUST_BELOW = 1 - 2.0**-52
@@ -23,15 +35,28 @@ def scratch(n: int) -> tuple[Floats, Floats]:
 @inline
 def forget_seeds(nearest: Floats, n: int) -> None:
     """Put every point infinitely far from its nearest seed. The padding keeps a weight of 0."""
-    for start in range(0, len(nearest), WIDTH):
-        store(nearest, start, where(positions(start) < n, np.inf, 0.0))
+    last = len(nearest) - WIDTH
+    for start in range(0, last, WIDTH):
+        store_inside(nearest, start, repeat(np.inf))
+    store_inside(nearest, last, where(positions(last) < n, np.inf, 0.0))
 
 
 @step
 def tighten(nearest: Floats, running: Floats, data: Floats, is_table: bool, seed: int) -> None:
     """Lower each point's squared distance to its nearest seed, given one more seed, and sum the result."""
     sums = repeat(0.0)
-    for block in range(len(running) - 1):
+    whole = data.shape[1] // _BLOCK if len(data) == 2 and not is_table else 0
+    if whole:  # in the plane the seed stays in registers, and a whole block needs no test of its end
+        xs, ys, x, y = data[0], data[1], data[0, seed], data[1, seed]
+        for block in range(whole):
+            for offset in range(0, _BLOCK, WIDTH):
+                start = block * _BLOCK + offset
+                across, up = load_inside(xs, start) - x, load_inside(ys, start) - y
+                squared = minimum(multiply_add(up, up, across * across), load_inside(nearest, start))
+                store_inside(nearest, start, squared)
+                sums += squared
+            store_inside(running[block + 1], 0, sums)
+    for block in range(whole, len(running) - 1):
         for start in range(block * _BLOCK, min((block + 1) * _BLOCK, len(nearest)), WIDTH):
             squared = minimum(distances_from(data, is_table, seed, start), load(nearest, start))
             store(nearest, start, squared)
