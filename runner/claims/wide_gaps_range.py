@@ -77,10 +77,15 @@ def _kleinberg_splits() -> Iterator[Finding]:
     yield _range_changes("variational", "Kleinberg", before, after, "0, 2, 4, 6 | 100, 101")
 
 
+def _with_far_group(within: list[list[float]], inside: float) -> list[list[float]]:
+    """Return the table with one more group, 400 from all the others."""
+    return [*([*row, 400.0] for row in within), [400.0] * len(within) + [inside]]
+
+
 def _relative_nests() -> Iterator[Finding]:
     def bent(longest: float) -> Partition:
-        within = [[0, 1, longest, 9], [1, 0, 1, 9], [longest, 1, 0, 9], [9, 9, 9, 1]]
-        return lab.table([1, 1, 1, 2, 2], [*([*row, 400] for row in within), [400] * 4 + [1]], 5, 2)
+        within: list[list[float]] = [[0, 1, longest, 9], [1, 0, 1, 9], [longest, 1, 0, 9], [9, 9, 9, 1]]
+        return lab.table([1, 1, 1, 2, 2], _with_far_group(within, 1), 5, 2)
 
     yield _range_changes(
         "variational", "relative", bent(100), bent(9), "a table of seven rows that is no metric"
@@ -89,8 +94,8 @@ def _relative_nests() -> Iterator[Finding]:
 
 def _relative_splits() -> Iterator[Finding]:
     def table(near: float, across: float) -> Partition:
-        within = [[100, near, across], [near, 0, across], [across, across, near]]
-        return lab.table([2, 1, 2, 2], [*([*row, 400] for row in within), [400] * 3 + [100]], 5, 2)
+        within: list[list[float]] = [[100, near, across], [near, 0, across], [across, across, near]]
+        return lab.table([2, 1, 2, 2], _with_far_group(within, 100), 5, 2)
 
     yield _range_changes(
         "residual", "lower-bounded relative", table(110, 120), table(101, 110), "seven Euclidean points"

@@ -23,6 +23,7 @@ from runner.core.registry import Registry
 from runner.cube.layout import variables_of
 from runner.cube.merging import TOLERANCE
 from runner.engine.tasks import Block, Job, compute_block
+from runner.measures.batched import BatchedMeasure
 from runner.measures.catalogue import built_in
 from runner.spec.changes import Changes
 from runner.spec.experiment import Experiment, load_sweep
@@ -77,9 +78,7 @@ def replay(
         raise InputError(f"Seed {seed} of this cell is {state.name.lower().replace('_', ' ')}.")
 
     identity = Identity.from_json(trial.attrs["identity"])
-    registry: Registry = (
-        built_in() if experiment is None else vars(load_sweep(experiment, set).measure)["registry"]
-    )
+    registry = built_in() if experiment is None else _registry_of(experiment, set)
     cell = _cell(identity, place, registry)
     _check_definitions(identity, cell, registry)
     measure = make_measure(registry.methods["measure", identity.measure], variables_of(trial.attrs), registry)
@@ -104,6 +103,12 @@ def replay(
     return Replay(place, seed, state.name.lower(), values, plain, error, tuple(files))
 
 
+def _registry_of(experiment: Experiment, changes: Changes) -> Registry:
+    measure = load_sweep(experiment, changes).measure
+    assert isinstance(measure, BatchedMeasure)
+    return measure.registry
+
+
 def _one_trial(dataset: xr.Dataset, seed: int) -> xr.Dataset:
     if several := [axis for axis in axes_of(dataset) if dataset.sizes[axis] > 1]:
         example = " ".join(f"--sel {axis}={label_text(labels_of(dataset, axis)[0])}" for axis in several)
@@ -114,27 +119,24 @@ def _one_trial(dataset: xr.Dataset, seed: int) -> xr.Dataset:
 
 
 def _first_failure(dataset: xr.Dataset) -> xr.Dataset:
-    """Return the lowest seed whose headline is bad news, in the first cell that has one."""
+    """Return the first trial whose headline is bad news, or else the first that failed."""
     headline = variables_of(dataset.attrs)[0]
     bad_news = headline.name == "fragile"
-    in_cell = dataset["failed"] > 0
-    if headline.type is bool and (unlucky := abs(dataset[headline.estimate] - (not bad_news)) > 0).any():
-        in_cell = unlucky
-    if not in_cell.any():
-        raise InputError(
-            "No selected trial "
-            f"failed{f' or has {headline.name} = {label_text(bad_news)}' * (headline.type is bool)}."
-        )
-    cell = dataset.isel(
-        dict(zip(in_cell.dims, np.argwhere(in_cell.values)[0], strict=True)) if in_cell.ndim else {}
-    )
-    by_value = headline.type is bool and bool(abs(cell[headline.estimate] - (not bad_news)) > 0)
-    flags = (
-        (cell[headline.name] == bad_news) & (cell["state"] == State.DONE)
-        if by_value
-        else cell["state"] == State.FAILED
-    )
-    return cell.isel(seed=int(flags.argmax("seed").compute())).compute()
+    has_verdict = headline.type is bool
+    if has_verdict and (unlucky := abs(dataset[headline.estimate] - (not bad_news)) > 0).any():
+        cell = _first_cell(dataset, unlucky)
+        wanted = (cell[headline.name] == bad_news) & (cell["state"] == State.DONE)
+    elif dataset["failed"].any():
+        cell = _first_cell(dataset, dataset["failed"] > 0)
+        wanted = cell["state"] == State.FAILED
+    else:
+        or_verdict = f" or has {headline.name} = {label_text(bad_news)}" if has_verdict else ""
+        raise InputError(f"No selected trial failed{or_verdict}.")
+    return cell.isel(seed=int(wanted.argmax("seed").compute())).compute()
+
+
+def _first_cell(dataset: xr.Dataset, marked: xr.DataArray) -> xr.Dataset:
+    return dataset.isel(dict(zip(marked.dims, np.argwhere(marked.values)[0], strict=True)))
 
 
 def _cell(identity: Identity, place: Mapping[str, Label], registry: Registry) -> Cell:
