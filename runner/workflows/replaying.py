@@ -25,6 +25,7 @@ from runner.cube.merging import TOLERANCE
 from runner.engine.tasks import Block, Job, compute_block
 from runner.measures.batched import BatchedMeasure
 from runner.measures.catalogue import built_in
+from runner.measures.plugin_measure import PluginMeasure
 from runner.spec.changes import Changes
 from runner.spec.experiment import Experiment, load_sweep
 from runner.spec.methods import make_measure
@@ -105,7 +106,7 @@ def replay(
 
 def _registry_of(experiment: Experiment, changes: Changes) -> Registry:
     measure = load_sweep(experiment, changes).measure
-    assert isinstance(measure, BatchedMeasure)
+    assert isinstance(measure, BatchedMeasure | PluginMeasure)
     return measure.registry
 
 
