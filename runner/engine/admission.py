@@ -5,6 +5,7 @@ import hashlib
 import importlib.metadata
 import pickle
 import sys
+import zlib
 from pathlib import Path
 
 from distributed import get_worker
@@ -18,13 +19,6 @@ _JOBS = "axiomsweep_jobs"
 
 class NotAdmittedError(Exception):
     """The worker lacks the job, as it has restarted under its old address."""
-
-
-class Parcel:
-    """A task's blocks, wrapped to keep Dask from searching thousands of cells for futures."""
-
-    def __init__(self, blocks: list[Block]) -> None:
-        self.blocks = blocks
 
 
 @functools.cache
@@ -50,10 +44,14 @@ def uninstall(name: str, dask_worker: object) -> None:
     vars(dask_worker).get(_JOBS, {}).pop(name, None)
 
 
-def compute(name: str, parcel: Parcel, apart: bool) -> list[Computed]:
+def wrap(blocks: list[Block]) -> bytes:
+    """Return a task as a few bytes, because Dask keeps the last thousand messages of every connection."""
+    return zlib.compress(pickle.dumps(blocks), level=1)
+
+
+def compute(name: str, parcel: bytes, apart: bool) -> list[Computed]:
     job: Job | None = vars(get_worker()).get(_JOBS, {}).get(name)
     if job is None:
         raise NotAdmittedError
-    return (
-        compute_apart(job, parcel.blocks) if apart else [compute_block(job, each) for each in parcel.blocks]
-    )
+    blocks = pickle.loads(zlib.decompress(parcel))
+    return compute_apart(job, blocks) if apart else [compute_block(job, each) for each in blocks]

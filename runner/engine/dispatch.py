@@ -128,7 +128,7 @@ class Dispatcher:
             errand.worker = min(
                 self._threads, key=lambda worker: (self._load[worker] + 1) / self._threads[worker]
             )
-            parcel = admission.Parcel([piece.block() for piece in errand.task])
+            parcel = admission.wrap([piece.block() for piece in errand.task])
             key = f"trials-{uuid.uuid4().hex}"
             future = self._client.submit(
                 admission.compute, self._name, parcel, errand.apart, key=key, workers=[errand.worker]

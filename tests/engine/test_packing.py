@@ -1,10 +1,12 @@
 import collections
+import gc
 
 import numpy as np
 import pytest
 
 from runner.engine.packing import Packer
 from runner.engine.planner import Request
+from runner.engine.tasks import Block
 
 
 @pytest.mark.parametrize("blind", [False, True])
@@ -20,3 +22,14 @@ def test_every_trial_is_packed_once_into_tasks_of_about_the_budget(blind):
     assert seen == {(row, seed): 1 for row in range(12) for seed in range(5, 2005)}
     assert max(lengths) < 1.1
     assert np.median(lengths) > 0.8
+
+
+def test_the_cluster_keeps_no_cells_of_finished_tasks(run):
+    def blocks():
+        gc.collect()
+        return sum(type(each) is Block for each in gc.get_objects())
+
+    before = blocks()
+    cube = run({"measure": "seeding-hit", "seeds": 50, "sweep": {"gap": [1, 2]}})
+    assert cube.trials.sum() == 100
+    assert blocks() <= before
