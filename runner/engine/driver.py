@@ -27,7 +27,7 @@ Connect = Callable[[], AbstractContextManager[Pool]]
 
 _COMMIT_SECONDS = 5
 _TASKS_A_SECOND = 100
-"""A third of what Dask moves. On a large cluster tasks grow longer to stay below it."""
+"""About half of what Dask moves. On a large cluster tasks grow longer to stay below it."""
 _OMINOUS = 50
 """So many failures before any success raise the question whether anything can succeed."""
 _WITNESSES = 32
