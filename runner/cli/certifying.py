@@ -54,7 +54,8 @@ def certify(
     if isinstance(found, certifying.Structure):
         print(json.dumps({"structure": found.ks, "criteria": found.met}) if as_json else _structure(found))
     else:
-        print(json.dumps(found.to_json()) if as_json else _explained(found, reading["labels"] is not None))
+        given = k is None or reading["labels"] is not None
+        print(json.dumps(found.to_json()) if as_json else _explained(found, given))
     if plot:
         _draw(found, file, plot)
         print(f"Figure: {plot}", file=sys.stderr)

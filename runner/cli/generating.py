@@ -82,7 +82,7 @@ def augment(
     from runner.workflows import augmenting, datasets
 
     labels, distances = reading.pop("labels"), reading.pop("distances")
-    dataset = datasets.without_noise(datasets.as_dataset(file, labels, distances, reading))
+    dataset = datasets.to_certify(file, k, labels, distances, reading)
     print(f"Read {one_line(dataset.description)}", file=sys.stderr)
     sets = augmenting.augmented(dataset, out, k, count, shrink, transform, separate, seed, format, overwrite)
     records = [each.record for each in sets]

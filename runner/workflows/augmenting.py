@@ -52,7 +52,7 @@ def augment(
     partition, also lets no distance between clusters fall. auto takes turns where both apply.
     separate: first move the clusters apart just enough for a certificate.
     """
-    dataset = datasets.without_noise(datasets.as_dataset(data, labels, distances, reading))
+    dataset = datasets.to_certify(data, k, labels, distances, reading)
     return list(augmented(dataset, out, k, count, shrink, transform, separate, seed, format, overwrite))
 
 

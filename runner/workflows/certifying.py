@@ -20,7 +20,7 @@ from runner.clustering.separation.partition import Partition
 from runner.clustering.spanning import MAX_PAIRWISE_ROWS
 from runner.core.errors import InputError
 from runner.files.reading import Dataset
-from runner.workflows.datasets import Data, GivenLabels, as_dataset, without_noise
+from runner.workflows.datasets import Data, GivenLabels, to_certify
 
 _OF_BALLS = ("absolute", "perfect-ball", "nice-ball", "core", "takeover")
 _OF_PAIRS = ("perfect", "nice")
@@ -106,7 +106,7 @@ def certify(
     budget: the nodes that the exact solver may visit.
     reading: the options for a file, such as `columns` or `drop_missing`.
     """
-    return certify_dataset(without_noise(as_dataset(data, labels, distances, reading)), k, budget)
+    return certify_dataset(to_certify(data, k, labels, distances, reading), k, budget)
 
 
 def certify_dataset(dataset: Dataset, k: int | None, budget: int = BUDGET) -> Certification:
@@ -141,7 +141,7 @@ def find_structure(
     """List the numbers of clusters, up to `k_max`, into which the data separate. `labels` are set aside."""
     if k_max < 2:
         raise InputError(f"k_max: {k_max} is out of range. It needs at least 2.")
-    dataset = without_noise(as_dataset(data, labels, distances, reading))
+    dataset = to_certify(data, k_max, labels, distances, reading)
     batch = batch_of(dataset, 1)
     if batch.n > MAX_PAIRWISE_ROWS:
         raise InputError(

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,17 @@ GivenLabels = str | os.PathLike[str] | ArrayLike | None
 FORMATS = (".csv", ".npy")
 
 
-def as_dataset(data: Data, labels: GivenLabels, distances: bool, reading: Mapping[str, Any]) -> Dataset:
+def to_certify(
+    data: Data, k: int | None, labels: GivenLabels, distances: bool, reading: Mapping[str, Any]
+) -> Dataset:
+    """Return data less its noise. A bundled set's own labels count only where no `k` asks for a search."""
+    dataset = _without_noise(_as_dataset(data, labels, distances, reading))
+    if labels is None and k is not None:
+        return replace(dataset, labels=None, label_names=())
+    return dataset
+
+
+def _as_dataset(data: Data, labels: GivenLabels, distances: bool, reading: Mapping[str, Any]) -> Dataset:
     """Read a file with its options, or take an array of points (n, dim) or of distances (n, n)."""
     named = isinstance(labels, str | os.PathLike | int)
     if isinstance(data, str | os.PathLike):
@@ -42,8 +53,7 @@ def as_dataset(data: Data, labels: GivenLabels, distances: bool, reading: Mappin
             f"labels: give one for each of the {counted(len(dataset.values), 'row')}, and none missing."
         )
     names, numbers = np.unique(given, return_inverse=True)
-    changed: dict[str, Any] = {"labels": numbers.astype(np.int32), "label_names": tuple(map(str, names))}
-    return Dataset(**vars(dataset) | changed)
+    return replace(dataset, labels=numbers.astype(np.int32), label_names=tuple(map(str, names)))
 
 
 def _from_array(data: Any, distances: bool) -> Dataset:
@@ -76,13 +86,12 @@ def _from_array(data: Any, distances: bool) -> Dataset:
     )
 
 
-def without_noise(dataset: Dataset) -> Dataset:
+def _without_noise(dataset: Dataset) -> Dataset:
     if dataset.labels is None or (kept := dataset.labels != NOISE).all():
         return dataset
     values = dataset.values[np.ix_(kept, kept)] if dataset.is_table else dataset.values[kept]
     description = f"{dataset.description}; {counted(int((~kept).sum()), 'noise point')} set aside"
-    changed: dict[str, Any] = {"values": values, "labels": dataset.labels[kept], "description": description}
-    return Dataset(**vars(dataset) | changed)
+    return replace(dataset, values=values, labels=dataset.labels[kept], description=description)
 
 
 def plain_values(batch: Batch) -> np.ndarray:

@@ -183,3 +183,23 @@ def test_range_kmeans_is_a_scikit_learn_estimator_that_chooses_k():
     assert model.inertia_ == pytest.approx(KMeans(5, n_init=10, random_state=0).fit(points).inertia_)
     flat = runner.RangeKMeans().fit(np.random.default_rng(0).random((60, 2)))
     assert (flat.n_clusters_, flat.structure_) == (1, "none")
+
+
+@pytest.mark.parametrize(("k", "least"), [(2, 152.34795176), (3, 78.85144143)])
+def test_k_without_labels_sets_a_bundled_sets_classes_aside(k, least):
+    found = runner.certify("sklearn:iris", k)
+    assert (found.verdict, found.cost) == ("optimal", pytest.approx(least))
+    (changed,) = runner.augment("sklearn:iris", k=k, count=1)
+    assert np.array_equal(changed.labels, found.labels)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ((), "The given partition has 3 clusters (sizes 50, 50, 50)"),
+        (("-k", "3", "--labels", "target"), "The given partition has 3 clusters (sizes 50, 50, 50)"),
+        (("-k", "3"), "The best found partition has 3 clusters (sizes 50, 62, 38)"),
+    ],
+)
+def test_certify_says_whose_partition_it_judged(cli, flags, words):
+    assert words in cli("certify", "sklearn:iris", *flags).out
