@@ -32,6 +32,8 @@ _TASKS_A_SECOND = 40
 """Under a fifth of what Dask moves. On a large cluster tasks grow longer to stay below it."""
 _JOINS_A_SECOND = 30
 """How many chunks the driver can join from smaller tasks, beside its other work."""
+_STRETCH = 2.5
+"""A task may be so many times too long if it then fills a chunk, which spares the driver that work."""
 _BACKLOG_SECONDS = 12
 """The work for each thread that the scheduler sees. Dask adds workers while that is over five seconds."""
 _MOST_AT_ONCE = 500
@@ -136,6 +138,7 @@ class _Driver:
         self._packer = Packer(blind=sweep.foreign)
         self._finished = 0
         """Tasks so far. The window opens with them, so that few are cut by guesses alone."""
+        self._cut = 0
         self._started = time.monotonic()
         self._sent = 0.0
         """The measure's guess at the seconds of the tasks whose results are awaited."""
@@ -181,9 +184,15 @@ class _Driver:
             return first or self._planner.next(idle=len(self._workers) + len(tasks) < threads)
 
         while len(self._workers) + len(tasks) < window and len(tasks) < _MOST_AT_ONCE:
-            if (task := self._packer.task(self._budget(threads, longest), more, unsplit)) is None:
+            budget = self._budget(threads, longest)
+            if self._cut < threads:  # first tasks differ in length, or the results would come in waves
+                task = self._packer.task(budget * (self._cut + 1) / threads, more)
+            else:
+                task = self._packer.task(budget, more, max(_STRETCH * budget, unsplit))
+            if task is None:
                 break
             tasks.append(task)
+            self._cut += 1
             self._sent += sum(piece.guess for piece in task.pieces)
         if self._sample is None and self._all_failed() and self._survey.feasible.any():
             self._sample = self._sample_task()

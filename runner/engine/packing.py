@@ -18,8 +18,6 @@ _CAUTION = 20
 """How many times too low a guess is taken to be, until it has been measured."""
 _CELL_SECONDS = 5e-5
 """The time to set a cell up, whatever its number of seeds."""
-_STRETCH = 2.5
-"""A task may be so many times too long if it then fills a chunk, which spares the driver that work."""
 
 
 @dataclass
@@ -100,7 +98,7 @@ class Packer:
                 self._waiting.extend(self._families(request, budget))
             family = self._waiting[0]
             request, cost = family.request, self._cost(family, budget)
-            if request.chunk and (whole := self._whole(budget)) <= max(_STRETCH * budget, unsplit):
+            if request.chunk and (whole := self._whole(budget)) <= max(budget, unsplit):
                 if task.pieces and task.seconds + whole > budget:
                     break
                 task.pieces.append(Piece(request, request.seeds, [each.rows for each in self._waiting]))

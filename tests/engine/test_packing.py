@@ -4,9 +4,11 @@ import gc
 import numpy as np
 import pytest
 
+import runner
 from runner.engine.packing import Packer
 from runner.engine.planner import Request
 from runner.engine.tasks import Block
+from runner.engine.threads import Threads
 
 
 @pytest.mark.parametrize("blind", [False, True])
@@ -32,6 +34,19 @@ def test_a_chunk_is_split_only_if_it_is_long_enough(unsplit, tasks):
     packer = Packer(caution=1)
     packed = iter(lambda: packer.task(1.0, lambda: requests.pop() if requests else None, unsplit), None)
     assert len(list(packed)) == tasks
+
+
+def test_threads_that_start_together_are_given_tasks_of_different_lengths(monkeypatch):
+    trials, submit = [], Threads.submit
+
+    def counting(self, tasks):
+        trials.extend(sum(len(piece.seeds) for piece in task.pieces) for task in tasks)
+        submit(self, tasks)
+
+    monkeypatch.setattr(Threads, "submit", counting)
+    runner.run({"measure": "seeding-hit", "seeds": 20_000}, "cube.zarr", workers=8, progress=False)
+    assert sum(trials) == 20_000
+    assert np.diff(trials[:8]).min() > trials[7] / 10
 
 
 def test_the_cluster_keeps_no_cells_of_finished_tasks(run):
