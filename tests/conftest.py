@@ -10,6 +10,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from runner.kernels.randomness import Draws, Stream
+from runner.plugins import forkserver
 
 
 def pytest_configure():
@@ -19,6 +20,7 @@ def pytest_configure():
     gc.set_threshold(100_000)
     # Only a power cut could show the difference. The commands that tests start do wait for the disk.
     os.fsync = lambda _: None
+    forkserver._MODULE = "tests.fork_server"
 
 
 def pytest_collection_finish():

@@ -10,6 +10,7 @@ it, and kills the child when the worker's end closes, as it does when the worker
 
 import contextlib
 import ctypes
+import gc
 import os
 import select
 import signal
@@ -25,6 +26,7 @@ import psutil
 
 from runner.core.errors import AxiomsweepError
 
+_MODULE = __name__
 _IDLE_SECONDS = 120
 """How long the server stays without a child. It takes seconds to start."""
 _ENDING_SECONDS = 5
@@ -70,7 +72,7 @@ def _start_server() -> socket.socket:
     ours, theirs = socket.socketpair()
     with theirs:
         server = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), str(os.getpid())],
+            [sys.executable, "-P", "-m", _MODULE, str(theirs.fileno()), str(os.getpid())],
             stdin=subprocess.DEVNULL,
             stdout=2,
             env=environment() | {"PYTHONPATH": os.pathsep.join(sys.path)},
@@ -191,9 +193,14 @@ def _send_number(lifeline: socket.socket, number: int) -> None:
         lifeline.sendall(number.to_bytes(4, signed=True))
 
 
-if __name__ == "__main__":
+def main() -> None:
     from runner.plugins.child import warm_up
 
     warm_up()
+    gc.freeze()  # or a child's first collection would copy all of the server's memory
     _Server(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2])).serve()
     os._exit(0)  # the interpreter's own clean-up would hold the user's terminal for a while
+
+
+if __name__ == "__main__":
+    main()
