@@ -25,7 +25,9 @@ def folder(run, tmp_path_factory):
 
 @pytest.mark.parametrize("name", runner.__all__)
 def test_the_example_gives_what_it_shows(name, folder):
-    assert f"\n### {name}\n" in PAGE, "name it in docs/api.md, and run python -m tests.reference_pages"
+    assert re.search(rf"\n- `{name}\b", PAGE), (
+        "name it in docs/api.md, and run python -m tests.reference_pages"
+    )
     shutil.copytree(folder, ".", dirs_exist_ok=True)
     names = {"runner": runner, "__name__": "__main__"}
     example = doctest.DocTestParser().get_doctest(getattr(runner, name).__doc__, names, name, None, 0)

@@ -49,7 +49,7 @@ def test_the_contributors_example_adds_a_method(monkeypatch):
     assert (sweep.measure.compute(list(sweep.cells([0])), range(3), 0).values["clusters_hit"] == 1).all()
 
 
-@pytest.mark.parametrize(("page", "sample"), [("methods.md", "| `kmeans++` |"), ("api.md", ">>> runner.")])
+@pytest.mark.parametrize(("page", "sample"), [("methods.md", "| `kmeans++` |"), ("api.md", "- `run(")])
 def test_the_reference_pages_are_current(page, sample):
     text = (ROOT / "docs" / page).read_text("utf-8")
     assert sample in text
