@@ -1,11 +1,14 @@
 """Tables for a terminal, Markdown, LaTeX and spreadsheets. In each, a user's text stays text."""
 
 import re
+import textwrap
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import pandas as pd
 from rich.cells import cell_len
+
+if TYPE_CHECKING:  # each child process of an audit imports this module, and has no use for pandas
+    import pandas as pd
 
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -51,6 +54,13 @@ class Sheet(NamedTuple):
 def one_line(text: str) -> str:
     """Return text with nothing in it that a terminal would obey."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text).strip()
+
+
+def hanging(lead: str, text: str, width: int) -> str:
+    """Return text that is wrapped beside a lead. A path or a name stays whole."""
+    return textwrap.TextWrapper(
+        width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
+    ).fill(text)
 
 
 def _body(sheet: Sheet, escaped: Callable[[str, bool], str], mark: str) -> list[list[str]]:
@@ -113,7 +123,7 @@ def as_latex(sheet: Sheet) -> str:
     return "\n".join(lines)
 
 
-def as_csv(frame: pd.DataFrame) -> str:
+def as_csv(frame: "pd.DataFrame") -> str:
     text = frame.select_dtypes(exclude=["number", "bool"])
     safe = frame.assign(
         **{name: column.map(inert, na_action="ignore") for name, column in text.items()}

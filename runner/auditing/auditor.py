@@ -3,12 +3,12 @@
 import contextlib
 import functools
 import os
-import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from runner.analysis.markup import hanging
 from runner.auditing import edges, invariance, seeding
 from runner.auditing.data import SKEWED
 from runner.auditing.local_optimum import local_optimum
@@ -68,18 +68,7 @@ class Audit:
         return {"seeding": self.seeding, "checks": checks}
 
     def __repr__(self) -> str:
-        heads = [f"{each.check:<18}{each.verdict:<16}" for each in self.checks]
-        lines = [
-            textwrap.fill(
-                each.detail,
-                110,
-                initial_indent=head,
-                subsequent_indent=" " * len(head),
-                break_long_words=False,
-                break_on_hyphens=False,
-            )
-            for head, each in zip(heads, self.checks, strict=True)
-        ]
+        lines = [hanging(f"{each.check:<18}{each.verdict:<16}", each.detail, 110) for each in self.checks]
         failed = ", ".join(each.check for each in self.failures)
         verdict = f"failed {len(self.failures)}" if failed else "failed none"
         last = f"{self.algorithm} {verdict} of {counted(len(self.checks), 'check')}"

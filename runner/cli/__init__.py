@@ -2,7 +2,6 @@
 
 import gc
 import importlib
-import pkgutil
 import re
 import sys
 
@@ -11,12 +10,14 @@ from runner.core.errors import AxiomsweepError
 from runner.core.options import spelled_as_flags
 
 _INTERRUPTED = 130
+_MODULES = ("starting", "running", "showing", "maintaining", "certifying", "generating", "testing", "ledger")
+"""In the order in which --help lists their commands."""
 
 
 def main() -> None:
     gc.set_threshold(100_000)  # importing and compiling make millions of objects, and little garbage
-    for module in pkgutil.iter_modules(__path__, f"{__name__}."):
-        importlib.import_module(module.name)
+    for module in _MODULES:
+        importlib.import_module(f"{__name__}.{module}")
     try:
         with spelled_as_flags():
             app(prog_name="axiomsweep")

@@ -1,38 +1,19 @@
-"""The application, and the arguments that several commands share."""
+"""The application, how a command is declared, and the options that several commands share.
 
+An option reaches its command as a keyword that is named as in Python, so most are simply handed on.
+"""
+
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
 
-_JOBS = {
-    "Write an experiment": ("new", "list", "schema", "plan"),
-    "Run it": ("run", "threshold", "submit", "status", "cancel"),
-    "Read its results": ("show", "plot", "report", "check", "replay"),
-    "Change or repair a cube": ("merge", "drop", "verify"),
-    "Share it": ("pack", "reproduce"),
-    "Work on one data set": ("certify", "generate", "augment"),
-    "Test code, axioms and claims": ("audit", "axioms", "worst", "claims"),
-}
-
-
-class _GroupedByJob(TyperGroup):
-    """Lists the commands under one heading for each job, in the order of use."""
-
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
-        job_of = {name: job for job, names in _JOBS.items() for name in names}
-        self._order = sorted(self.commands, key=list(job_of).index)
-        for name, command in self.commands.items():
-            cast(TyperCommand, command).rich_help_panel = job_of[name]
-
-    def list_commands(self, ctx: Any) -> list[str]:
-        return self._order
-
+Function = Callable[..., None]
+REQUIRED = inspect.Parameter.empty
 
 app = typer.Typer(
-    cls=_GroupedByJob,
     help="Sweep clustering experiments over parameters and seeds, and analyse the stored cubes.",
     no_args_is_help=True,
     add_completion=False,
@@ -40,21 +21,60 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-ExperimentFile = Annotated[Path, typer.Argument(metavar="EXPERIMENT", help="The experiment's YAML file.")]
-CubePath = Annotated[str, typer.Argument(metavar="CUBE", help="A stored cube.")]
-Out = Annotated[str | None, typer.Option(metavar="CUBE", help="The cube. By default it goes in results/.")]
-Seeds = Annotated[int | None, typer.Option(metavar="N", help="Trials in each cell, in place of the file's.")]
-Changes = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--set", metavar="NAME=VALUE", help="Change a parameter. A YAML list or range makes an axis."
-    ),
-]
-Selections = Annotated[
-    list[str] | None, typer.Option("--sel", metavar="NAME=VALUE", help="Keep only these values of an axis.")
-]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Discard the cube that is there.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of text.")]
+
+def command(
+    job: str, *parameters: inspect.Parameter, name: str | None = None
+) -> Callable[[Function], Function]:
+    """Make a function a command with these parameters, which --help lists under the heading `job`."""
+
+    def add(function: Function) -> Function:
+        vars(function)["__signature__"] = inspect.Signature(parameters)
+        function.__annotations__ = {each.name: each.annotation for each in parameters}
+        return app.command(name, rich_help_panel=job)(function)
+
+    return add
+
+
+def argument(
+    name: str, kind: Any, metavar: str | None, text: str, default: Any = REQUIRED
+) -> inspect.Parameter:
+    return _parameter(name, kind, typer.Argument(metavar=metavar, help=text), default)
+
+
+def option(
+    flags: str, kind: Any, metavar: str | None, text: str, default: Any = None, *, name: str = "", **more: Any
+) -> inspect.Parameter:
+    """flags: such as "-o --out" or "--title/--no-title". Without `name`, the first long one is it."""
+    name = name or flags.partition("--")[2].split()[0].partition("/")[0].replace("-", "_")
+    return _parameter(name, kind, typer.Option(*flags.split(), metavar=metavar, help=text, **more), default)
+
+
+def switch(flags: str, text: str, default: bool | None = False, **more: Any) -> inspect.Parameter:
+    return option(flags, bool, None, text, default, **more)
+
+
+def repeated(flags: str, metavar: str, text: str, default: Any = (), **more: Any) -> inspect.Parameter:
+    return option(flags, list[str], metavar, text, default, show_default=False, **more)
+
+
+def _parameter(name: str, kind: Any, info: Any, default: Any) -> inspect.Parameter:
+    annotation = Annotated[kind, info]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+EXPERIMENT = argument("experiment", Path, "EXPERIMENT", "The experiment's YAML file.")
+CUBE = argument("cube", str, "CUBE", "A stored cube.")
+OUT = option("--out", str, "CUBE", "The cube. By default it goes in results/.")
+SET = repeated("--set", "NAME=VALUE", "Change a parameter. A YAML list or range makes an axis.")
+OVERWRITE = switch("--overwrite", "Discard the cube that is there.")
+JSON = switch("--json", "Print JSON in place of text.", name="as_json")
+OF_A_RUN = (
+    option("--seeds", int, "N", "Trials in each cell, in place of the file's."),
+    SET,
+    option("--workers", int, "N", "How many local cores to use, or the size of a named profile."),
+    option("--cluster", Path, "FILE", "The cluster file. By default, ./cluster.yaml."),
+    option("--profile", str, "NAME", "Which of its profiles to use."),
+)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,53 +1,66 @@
-"""The command `certify`."""
+"""The command `certify`, and the options of the commands that read a user's data file."""
 
+import decimal
+import inspect
 import json
 import math
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from runner.cli.app import Json, app
-from runner.cli.gaps import rounded_down, share_rounded_up, showing_gap
-from runner.cli.reading import Clusters, DataFile, with_reading_options
+from runner.cli.app import JSON, argument, command, option
 from runner.core.errors import InputError, counted
+from runner.core.parameters import Parameter
+from runner.files.options import FOR_ALL, FOR_FILES
 
 if TYPE_CHECKING:
     from runner.datasets.certifying import Certification
     from runner.datasets.structure import Structure
+    from runner.datasets.time_limit import Progress
 
 
-@app.command()
-@with_reading_options
+def _reading_option(own: Parameter) -> inspect.Parameter:
+    name = own.name.replace("_", "-")
+    flags = f"--{name}/--no-{name}" if own.type is bool and own.default is None else f"--{name}"
+    text = f"{own.summary[0].upper()}{own.summary[1:]}{'. Put commas between' if own.many else ''}."
+    split = (
+        (lambda words: None if words is None else [each.strip() for each in words.split(",")])
+        if own.many
+        else None
+    )
+    return option(
+        flags, own.type, None, text, own.default, callback=split, rich_help_panel="Reading the file"
+    )
+
+
+JOB = "Work on one data set"
+FILE = argument("file", str, "FILE", "Points or distances, in any format that the manual lists.")
+CLUSTERS = option("-k --k", int, "K", "The number of clusters, if there are no labels.")
+_STANDARDISE = Parameter("standardise", str, None, "scale each feature: z-score or range")
+READING = [_reading_option(each) for each in (*FOR_ALL, _STANDARDISE, *FOR_FILES)]
+
+
+@command(
+    JOB,
+    FILE,
+    CLUSTERS,
+    option("--k-max", int, "K", "In place of -k: list the values of k that have structure."),
+    option("--budget", int, "NODES", "Stop after this much work, and not after a minute.", min=1),
+    option("--tolerance", float, "GAP", "Stop once the optimality gap is this small: 0.01 is 1%.", 1e-10),
+    option("--time-limit", float, "SECONDS", "Stop after this long. The default is 60."),
+    option("--plot", Path, "FILE", "Draw the result, as PDF, SVG or PNG."),
+    JSON,
+    *READING,
+)
 def certify(
-    file: DataFile,
-    k: Clusters = None,
-    k_max: Annotated[
-        int | None,
-        typer.Option(metavar="K", help="In place of -k: list the values of k that have structure."),
-    ] = None,
-    budget: Annotated[
-        int | None,
-        typer.Option(metavar="NODES", min=1, help="Stop after this much work, and not after a minute."),
-    ] = None,
-    tolerance: Annotated[
-        float, typer.Option(metavar="GAP", help="Stop once the optimality gap is this small: 0.01 is 1%.")
-    ] = 1e-10,
-    time_limit: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Stop after this long. The default is 60.")
-    ] = None,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw the result, as PDF, SVG or PNG.")
-    ] = None,
-    as_json: Json = False,
-    *,
-    reading: dict[str, Any],
+    file: str, k: int | None, k_max: int | None, plot: Path | None, as_json: bool, **reading: Any
 ) -> None:
     """Decide whether a partition of your data is the global k-means optimum."""
     from runner.analysis.markup import one_line
+    from runner.counterexamples.progress import progress
     from runner.datasets import certifying, structure
 
+    limits = {name: reading.pop(name) for name in ("budget", "tolerance", "time_limit")}
     if k is not None and k_max is not None:
         raise InputError("Give either -k or --k-max.")
     if plot:
@@ -59,14 +72,10 @@ def certify(
     if k_max is not None:
         found = structure.find_structure(file, k_max, **reading)
     else:
-        limits: dict[str, Any] = {
-            "budget": budget,
-            "tolerance": tolerance,
-            "time_limit": time_limit,
-        }
+        steps: list[Progress] = []
         try:
-            with showing_gap() as show:
-                found = certifying.certify(file, k, progress=show, **limits, **reading)
+            with progress(lambda: _so_far(steps)):
+                found = certifying.certify(file, k, progress=steps.append, **limits, **reading)
         except certifying.Interrupted as caught:
             found, interruption = caught.found, caught
     print(f"Read {one_line(found.read)}", file=sys.stderr)
@@ -176,12 +185,25 @@ def _draw(found: "Certification | Structure", name: str, path: Path) -> None:
         panels = [Panel(f"{found.verdict}{proof}, cost {found.cost:.6g}", found.data, found.labels)]
         if found.cheaper_labels is not None:
             title = f"cheaper, cost {found.cheaper_cost:.6g}; ringed points moved"
-            panels.append(
-                Panel(
-                    title,
-                    found.data,
-                    found.cheaper_labels,
-                    ringed=changed_rows(found.cheaper_labels, found.labels),
-                )
-            )
+            moved = changed_rows(found.cheaper_labels, found.labels)
+            panels.append(Panel(title, found.data, found.cheaper_labels, ringed=moved))
     save_picture(draw_panels(panels, Path(name).name), path)
+
+
+def rounded_down(bound: float) -> str:
+    """Bounds round down and gaps up, so that what is printed stays true."""
+    return f"{float(decimal.Context(12, decimal.ROUND_FLOOR).create_decimal(bound)):.12g}"
+
+
+def share_rounded_up(gap: float) -> str:
+    """Return a gap with two digits, as a percentage unless it is tiny."""
+    share = float(decimal.Context(2, decimal.ROUND_CEILING).create_decimal(repr(gap)))
+    return f"{100 * share:.3g}%" if share >= 1e-6 or share == 0 else f"{share:.2g}"
+
+
+def _so_far(steps: "list[Progress]") -> str:
+    if not steps:
+        return "looking for a first partition"
+    seconds, cost, bound = steps[-1]
+    gap = share_rounded_up(1 - bound / cost if cost else 0.0)
+    return f"{seconds:.0f} s: cost {cost:.12g}, lower bound {rounded_down(bound)}, gap {gap}"

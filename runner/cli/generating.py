@@ -3,55 +3,33 @@
 import collections
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-from runner.cli.app import app
-from runner.cli.reading import Clusters, DataFile, with_reading_options
+from runner.cli.app import REQUIRED, command, option, repeated, switch
+from runner.cli.certifying import CLUSTERS, FILE, JOB, READING
 from runner.core.errors import counted
 
-Seed = Annotated[int, typer.Option(metavar="N", help="The seed number.")]
-Format = Annotated[str, typer.Option(metavar="NAME", help="Of a folder's sets: csv or npy.")]
-Replace = Annotated[bool, typer.Option("--overwrite", help="Replace files that are there.")]
+_SEED = option("--seed", int, "N", "The seed number.", 0)
+_FORMAT = option("--format", str, "NAME", "Of a folder's sets: csv or npy.", "csv")
+_OVERWRITE = switch("--overwrite", "Replace files that are there.")
 
 
-@app.command()
-def generate(
-    out: Annotated[
-        Path, typer.Option("-o", "--out", metavar="PATH", help="A CSV or NPY file, or with --count a folder.")
-    ],
-    changes: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the data, as in an experiment."),
-    ] = None,
-    seed: Seed = 0,
-    count: Annotated[
-        int | None, typer.Option(metavar="N", help="Write a folder of so many sets, from --seed on.")
-    ] = None,
-    labels: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="planted or optimum. By default optimum with --count."),
-    ] = None,
-    format: Format = "csv",
-    plugins: Annotated[
-        list[str] | None, typer.Option(metavar="FILE", help="A file that defines a data family.")
-    ] = None,
-    overwrite: Replace = False,
-) -> None:
+@command(
+    JOB,
+    option("-o --out", Path, "PATH", "A CSV or NPY file, or with --count a folder.", REQUIRED),
+    repeated("--set", "NAME=VALUE", "A parameter of the data, as in an experiment."),
+    _SEED,
+    option("--count", int, "N", "Write a folder of so many sets, from --seed on."),
+    option("--labels", str, "NAME", "planted or optimum. By default optimum with --count."),
+    _FORMAT,
+    repeated("--plugins", "FILE", "A file that defines a data family."),
+    _OVERWRITE,
+)
+def generate(out: Path, **options: Any) -> None:
     """Write labelled data from any family, with a record of its parameters, cost and certificate."""
     from runner.datasets import generating
 
-    made = generating.generate(
-        out,
-        set=changes or (),
-        seed=seed,
-        count=count,
-        labels=labels,
-        format=format,
-        plugins=plugins or (),
-        overwrite=overwrite,
-    )
+    made = generating.generate(out, **options)
     if isinstance(made, list):
         proved = sum(each.record["verdict"] == "optimal" for each in made)
         print(
@@ -79,39 +57,28 @@ def generate(
     print(f"Wrote {', '.join(map(str, made.files))}")
 
 
-@app.command()
-@with_reading_options
-def augment(
-    file: DataFile,
-    out: Annotated[Path, typer.Option("-o", "--out", metavar="DIR", help="The folder for the new sets.")],
-    k: Clusters = None,
-    count: Annotated[int, typer.Option(metavar="N", help="How many sets to write.")] = 10,
-    shrink: Annotated[
-        float,
-        typer.Option(
-            "--shrink", "--lambda", metavar="λ", help="The smallest factor by which a cluster may shrink."
-        ),
-    ] = 0.5,
-    transform: Annotated[
-        str, typer.Option(metavar="NAME", help="centric, kleinberg, or auto for both where both apply.")
-    ] = "auto",
-    separate: Annotated[
-        bool, typer.Option("--separate", help="First move the clusters apart just enough for a certificate.")
-    ] = False,
-    seed: Seed = 0,
-    format: Format = "csv",
-    overwrite: Replace = False,
-    *,
-    reading: dict[str, Any],
-) -> None:
+@command(
+    JOB,
+    FILE,
+    option("-o --out", Path, "DIR", "The folder for the new sets.", REQUIRED),
+    CLUSTERS,
+    option("--count", int, "N", "How many sets to write.", 10),
+    option("--shrink --lambda", float, "λ", "The smallest factor by which a cluster may shrink.", 0.5),
+    option("--transform", str, "NAME", "centric, kleinberg, or auto for both where both apply.", "auto"),
+    switch("--separate", "First move the clusters apart just enough for a certificate."),
+    _SEED,
+    _FORMAT,
+    _OVERWRITE,
+    *READING,
+)
+def augment(file: str, out: Path, k: int | None, count: int, **options: Any) -> None:
     """Write many labelled sets from one, by transforms that provably keep its optimum."""
     from runner.analysis.markup import one_line
     from runner.datasets import augmenting, certifying
 
-    dataset = certifying.to_certify(file, k, **reading)
+    dataset = certifying.to_certify(file, k, **{each.name: options.pop(each.name) for each in READING})
     print(f"Read {one_line(dataset.description)}", file=sys.stderr)
-    sets = augmenting.augmented(dataset, out, k, count, shrink, transform, separate, seed, format, overwrite)
-    records = [each.record for each in sets]
+    records = [each.record for each in augmenting.augmented(dataset, out, k, count, **options)]
     if (spread := records[0]["spread"]) > 1:
         print(f"The clusters were first moved apart, by a factor of {spread:.4g}.")
     kinds = ", ".join(

@@ -3,33 +3,27 @@
 import collections
 import json
 import shutil
-import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from runner.cli.app import Json, app
+from runner.cli.app import JSON, argument, command, option
+from runner.cli.testing import JOB
 
 if TYPE_CHECKING:
     from runner.claims.claim import Entry
 
 
-@app.command()
-def claims(
-    name: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[ID]", help="One claim, to show in full, or one paper: discrepancy or wide-gaps."
-        ),
-    ] = None,
-    plot: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Where one claim's picture goes. By default, in results/claims/."),
-    ] = None,
-    as_json: Json = False,
-) -> None:
+@command(
+    JOB,
+    argument(
+        "name", str, "[ID]", "One claim, to show in full, or one paper: discrepancy or wide-gaps.", None
+    ),
+    option("--plot", Path, "FILE", "Where one claim's picture goes. By default, in results/claims/."),
+    JSON,
+)
+def claims(name: str | None, plot: Path | None, as_json: bool) -> None:
     """Test the claims of the two papers, and say which hold."""
+    from runner.analysis.markup import hanging
     from runner.claims.ledger import CLAIMS, entries
 
     width = min(shutil.get_terminal_size().columns, 120)
@@ -40,15 +34,7 @@ def claims(
         for entry in entries(name):
             counts[entry.status] += 1
             lead = f"{entry.claim.id:<37}{entry.status:<17}"
-            print(
-                textwrap.fill(
-                    entry.claim.statement,
-                    max(width, 100),
-                    initial_indent=lead,
-                    subsequent_indent=" " * len(lead),
-                ),
-                flush=True,
-            )
+            print(hanging(lead, entry.claim.statement, max(width, 100)), flush=True)
         print(f"\n{', '.join(f'{count} {status}' for status, count in counts.most_common())}.")
         print(
             "`holds` needs a known proof as well as a search that finds nothing. `agrees` is a failure that "
@@ -62,6 +48,8 @@ def claims(
 
 
 def _in_full(entry: "Entry", width: int) -> None:
+    from runner.analysis.markup import hanging
+
     claim = entry.claim
     sections = {
         "Statement": [claim.statement],
@@ -77,11 +65,7 @@ def _in_full(entry: "Entry", width: int) -> None:
     print(f"{claim.id}: {entry.status}\n")
     for heading, lines in sections.items():
         for number, line in enumerate(filter(None, lines)):
-            print(
-                textwrap.fill(
-                    line, width, initial_indent=f"{'' if number else heading:<11}", subsequent_indent=" " * 11
-                )
-            )
+            print(hanging(f"{'' if number else heading:<11}", line, width))
 
 
 def _draw(entry: "Entry", path: Path) -> None:

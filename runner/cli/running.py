@@ -1,116 +1,50 @@
-"""The commands `run`, `threshold` and `plan`."""
+"""The commands `run`, `threshold`, `submit`, `status` and `cancel`."""
 
 import contextlib
 import json
 import shlex
 import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
 import typer
 
-from runner.cli.app import Changes, ExperimentFile, Json, Out, Overwrite, Seeds, app
+from runner.cli.app import CUBE, EXPERIMENT, JSON, OF_A_RUN, OUT, OVERWRITE, argument, command, option, switch
 from runner.cli.aside import imported_aside
-from runner.core.errors import counted
+from runner.core.errors import AxiomsweepError, counted
 
 if TYPE_CHECKING:
     from runner.workflows.running import RunReport
+    from runner.workflows.watching import Status
 
-Workers = Annotated[
-    int | None, typer.Option(metavar="N", help="How many local cores to use, or the size of a named profile.")
-]
-Cluster = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="The cluster file. By default, ./cluster.yaml.")
-]
-Profile = Annotated[str | None, typer.Option(metavar="NAME", help="Which of its profiles to use.")]
+_JOB = "Run it"
 _SUMMARY_ROWS = 16
 
 
-@contextlib.contextmanager
-def resumable() -> Iterator[None]:
-    """On Ctrl-C, say how to go on."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        command = shlex.join(["axiomsweep", *(word for word in sys.argv[1:] if word != "--overwrite")])
-        print(f"\nInterrupted. What was done is stored. To resume:\n  {command}", file=sys.stderr)
-        raise typer.Exit(130) from None
-
-
-@app.command()
-def run(
-    experiment: Annotated[
-        list[Path], typer.Argument(metavar="EXPERIMENT...", help="One YAML file, or several for one cluster.")
-    ],
-    out: Annotated[
-        str | None,
-        typer.Option(metavar="CUBE", help="The cube, or the folder of several. By default, in results/."),
-    ] = None,
-    seeds: Seeds = None,
-    changes: Changes = None,
-    workers: Workers = None,
-    cluster: Cluster = None,
-    profile: Profile = None,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
-) -> None:
+@command(
+    _JOB,
+    argument("experiments", list[Path], "EXPERIMENT...", "One YAML file, or several for one cluster."),
+    option("--out", str, "CUBE", "The cube, or the folder of several. By default, in results/."),
+    *OF_A_RUN,
+    OVERWRITE,
+    JSON,
+)
+def run(experiments: list[Path], as_json: bool, **options: Any) -> None:
     """Compute what is missing of an experiment. Run it again to resume or extend its cube."""
-    with _concluding(as_json) as reports:
-        from runner.workflows.connecting import place
-        from runner.workflows.preparing import Request
-        from runner.workflows.running import carry_out
-
-        request = Request(seeds, changes or (), place(None, cluster, profile, workers), overwrite)
-        reports += carry_out(request, experiment, out, into_folder=len(experiment) > 1)
-
-
-@app.command()
-def threshold(
-    experiment: ExperimentFile,
-    out: Out = None,
-    seeds: Seeds = None,
-    changes: Changes = None,
-    workers: Workers = None,
-    cluster: Cluster = None,
-    profile: Profile = None,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
-) -> None:
-    """Find the value of a parameter at which the rate crosses a level. Run it again to resume."""
-    with _concluding(as_json) as reports:
-        from runner.workflows.connecting import place
-        from runner.workflows.preparing import Request
-        from runner.workflows.running import carry_out
-
-        placement = place(None, cluster, profile, workers)
-        reports += carry_out(
-            Request(seeds, changes or (), placement, overwrite, searching=True), [experiment], out
-        )
-
-
-@contextlib.contextmanager
-def _concluding(as_json: bool) -> "Iterator[list[RunReport]]":
-    """Yield a list for a command's runs. Then print their own cells, and exit with 1 if any trial failed."""
-    reports: list[RunReport] = []
-    if as_json:
-        with resumable():
-            yield reports
-        keys = ("cube", "computed", "reused", "failed", "seconds")
-        records = [{key: getattr(report, key) for key in keys} for report in reports]
-        print(json.dumps(records if len(reports) > 1 else records[0]))
-    else:
-        # Importing xarray and pandas for the table takes as long as all the rest of a small run.
-        with imported_aside("runner.analysis.tables", "show") as show:
-            with resumable():
-                yield reports
-            for number, report in enumerate(reports):
+    # Importing xarray and pandas for the table takes as long as all the rest of a small run.
+    with contextlib.nullcontext() if as_json else imported_aside("runner.analysis.tables", "show") as show:
+        reports = _carried_out(experiments, **options)
+        for number, report in enumerate(reports):
+            if show:
                 print("\n" * bool(number) + show(report.cube, sel=report.labels, rows=_SUMMARY_ROWS))
                 print(
                     f"\n{counted(report.computed, 'trial')} computed and {report.reused:,} reused in "
-                    f"{report.seconds:.1f} s."
+                    f"{report.seconds:.1f} s.\nCube: {report.cube}"
                 )
-                print(f"Cube: {report.cube}")
+    if as_json:
+        keys = ("cube", "computed", "reused", "failed", "seconds")
+        records = [{key: getattr(report, key) for key in keys} for report in reports]
+        print(json.dumps(records if len(reports) > 1 else records[0]))
     from runner.workflows.running import describe_failures
 
     if failures := list(describe_failures(reports)):
@@ -118,70 +52,87 @@ def _concluding(as_json: bool) -> "Iterator[list[RunReport]]":
         raise typer.Exit(1)
 
 
-@app.command()
-def plan(
-    experiment: ExperimentFile,
-    out: Out = None,
-    seeds: Seeds = None,
-    changes: Changes = None,
-    workers: Workers = None,
-    cluster: Cluster = None,
-    profile: Profile = None,
-) -> None:
-    """Check an experiment and say what a run would do. Nothing is written."""
-    from rich.filesize import decimal
+@command(_JOB, EXPERIMENT, OUT, *OF_A_RUN, OVERWRITE, JSON)
+def threshold(experiment: Path, **options: Any) -> None:
+    """Find the value of a parameter at which the rate crosses a level. Run it again to resume."""
+    run([experiment], searching=True, **options)
 
-    from runner.engine.progress import clock
-    from runner.workflows.connecting import place
-    from runner.workflows.planning import check_resources, expectations_advice, make_plan, summaries_advice
-    from runner.workflows.preparing import Request
-    from runner.workflows.timing import timed
 
-    placement = place(None, cluster, profile, workers)
-    request = Request(seeds, changes or (), placement)
-    prepared = request.prepare(request.load(experiment), out)
-    sweep, storage = prepared.sweep, prepared.storage
-    cells, is_bound = timed(sweep, prepared.cells)
-    found = make_plan(prepared, cells)
-    axes = " × ".join(f"{axis.name} ({len(axis.labels):,})" for axis in sweep.axes)
-    reasons = [f"{counted(count, 'cell')}: {reason}" for reason, count in found.infeasible.items()]
-    at_most = "at most " if sweep.stop else ""
-    cores = placement.cores or 1
-    time = clock(found.core_seconds / cores)
-    about = "at least" if is_bound else f"{at_most}roughly"
-    basis = "a few timed trials" if sweep.foreign else "a count of the arithmetic"
-    rows = {
-        "Measure": [f"{sweep.measure.name}: {', '.join(each.name for each in sweep.measure.variables)}"],
-        "Notes" if sweep.foreign else "Data": list(sweep.notes),
-        "Cells": [f"{found.cells:,}{f' = {axes}' if axes else ''}"],
-        "Infeasible": reasons[:5] + [f"and {len(reasons) - 5:,} more reasons"] * (len(reasons) > 5)
-        or ["none"],
-        "Excluded": [counted(left_out, "cell")] if (left_out := int((~sweep.included).sum())) else [],
-        "Trials": [
-            f"{at_most}{found.left:,} left of {found.trials:,}, with {counted(sweep.seeds, 'seed')} a cell"
-        ],
-        "Time": [f"{about} {time} on {counted(cores, 'core')}, from {basis}"],
-        "Disk": [f"{at_most}about {decimal(found.disk_bytes)} more in {storage}"],
-        "Advice": list(
-            filter(None, [summaries_advice(sweep, found, placement), expectations_advice(sweep, cells)])
-        ),
-        "Memory": [f"about {decimal(found.memory_bytes)} for the largest trial"],
-        "Precision": [
-            f"a rate to ±{found.half_width:.2g} or better, at {sweep.confidence * 100:g}% confidence",
-            f"with no miss at all, the miss rate is shown to be below {1 - found.highest_shown:.2g}",
-        ],
-    }
-    for heading, lines in rows.items():
-        for number, line in enumerate(lines):
-            print(f"{'' if number else heading:<12}{line}")
-    if placement.profile.kind in ("slurm", "custom"):
-        from runner.engine.clusters.options import job_count, job_script
-        from runner.workflows.submitting import driver_options
+def _carried_out(
+    experiments: list[Path],
+    out: str | None,
+    seeds: int | None,
+    set: list[str],
+    overwrite: bool,
+    searching: bool = False,
+    **where: Any,
+) -> "list[RunReport]":
+    """On Ctrl-C, say how to go on."""
+    try:
+        from runner.workflows.connecting import place
+        from runner.workflows.preparing import Request
+        from runner.workflows.running import carry_out
 
-        if script := job_script(placement.profile):
-            print(f"\nEach of up to {counted(job_count(placement.profile), 'worker job')}:\n{script}")
-        if placement.profile.kind == "slurm":
-            print(
-                f"The driver's job under submit: {shlex.join(['sbatch', *driver_options(placement.profile)])}"
-            )
-    check_resources(prepared)
+        request = Request(seeds, set, place(None, **where), overwrite, searching)
+        return carry_out(request, experiments, out, into_folder=len(experiments) > 1)
+    except KeyboardInterrupt:
+        again = shlex.join(["axiomsweep", *(word for word in sys.argv[1:] if word != "--overwrite")])
+        print(f"\nInterrupted. What was done is stored. To resume:\n  {again}", file=sys.stderr)
+        raise typer.Exit(130) from None
+
+
+@command(
+    _JOB, EXPERIMENT, OUT, *OF_A_RUN, OVERWRITE, switch("--threshold", "Submit the search under `find`.")
+)
+def submit(**options: Any) -> None:
+    """Start a run that goes on after you log out: a batch job on SLURM, and else a detached process."""
+    from runner.workflows import submitting
+
+    done = submitting.submit(**options)
+    print(f"Submitted as {done.driver}.\nCube: {done.cube}\nLog: {done.log}")
+    print(f"Follow it with: {shlex.join(['axiomsweep', 'status', done.cube])}")
+    if done.warning:
+        print(done.warning, file=sys.stderr)
+
+
+@command(_JOB, argument("cube", str, "CUBE", "A stored cube, or a folder of cubes."), JSON)
+def status(cube: str, as_json: bool) -> None:
+    """Tell whether a cube's run is queued, running, finished, failed, interrupted or dead."""
+    from runner.workflows import watching
+
+    if not (cubes := watching.cubes_in(cube)):
+        found = watching.status(cube)
+        print(json.dumps(vars(found)) if as_json else _described(found))
+        return
+    records, lines = [], []
+    for each in cubes:
+        try:
+            found = watching.status(each)
+        except AxiomsweepError as error:  # one bad cube must not hide the others
+            found = watching.Status("unreadable", 0, 0, 0, "trials", str(error), None)
+        records.append({"cube": each, **vars(found)})
+        why = f": {found.detail}" if found.state == "unreadable" else ""
+        lines.append(f"{each:<{max(map(len, cubes))}}  {_described(found).splitlines()[0]}{why}")
+    print(json.dumps(records) if as_json else "\n".join(lines))
+
+
+@command(_JOB, CUBE)
+def cancel(cube: str) -> None:
+    """End a cube's run. What it has done stays stored."""
+    from runner.workflows import watching
+
+    print(_described(watching.cancel(cube)))
+
+
+def _described(found: "Status") -> str:
+    counts = f": {found.done:,} of {found.wanted:,} {found.unit}" if found.wanted else ""
+    failed = f", {found.failed:,} failed" if found.failed else ""
+    pace = [] if found.workers is None else [counted(found.workers, "worker")]
+    if found.rate is not None and found.seconds_left is not None:
+        from runner.engine.progress import clock
+
+        pace += [f"{found.rate:,.0f} trials/s", f"{clock(found.seconds_left)} left"]
+    going = "".join(f", {each}" for each in pace)
+    return "\n".join(
+        [f"{found.state}{counts}{failed}{going}", found.detail, *([f"Log: {found.log}"] if found.log else [])]
+    )

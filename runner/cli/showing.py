@@ -1,33 +1,30 @@
-"""The commands that read a cube: `show`, `plot`, `report` and `check`."""
+"""The commands that read a cube: `show`, `plot`, `report`, `check` and `replay`."""
 
+import hashlib
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
-from runner.cli.app import CubePath, Json, Selections, app
+from runner.cli.app import CUBE, JSON, REQUIRED, SET, argument, command, option, repeated, switch
 from runner.core.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
 
+_JOB = "Read its results"
 _MOST_REFUTED = 20
 
-Difference = Annotated[
-    str | None,
-    typer.Option(metavar="AXIS=A,B", help="Give A minus B, paired seed by seed, in place of both."),
-]
-Where = Annotated[
-    str | None,
-    typer.Option(
-        metavar="CONDITION", help='Count only the trials that meet it, such as "clusters_hit >= 2".'
-    ),
-]
-Quantiles = Annotated[
-    str | None, typer.Option("--quantiles", metavar="LEVELS", help="Give these quantiles, such as 0.5,0.9.")
-]
+_SEL = repeated("--sel", "NAME=VALUE", "Keep only these values of an axis.")
+_DIFFERENCE = option(
+    "--difference", str, "AXIS=A,B", "Give A minus B, paired seed by seed, in place of both."
+)
+_WHERE = option(
+    "--where", str, "CONDITION", 'Count only the trials that meet it, such as "clusters_hit >= 2".'
+)
+_QUANTILES = option("--quantiles", str, "LEVELS", "Give these quantiles, such as 0.5,0.9.")
 
 
 def _numbers(text: str | None, flag: str) -> list[float]:
@@ -37,19 +34,14 @@ def _numbers(text: str | None, flag: str) -> list[float]:
         raise InputError(f'{flag} takes numbers with commas between them, and not "{text}".') from None
 
 
-def _axis_option(text: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(metavar="AXIS", help=text)
-    return option
-
-
 def _opened(
-    cube: str, sel: list[str] | None, where: str | None, compared: str | None, variable: str | None
+    cube: str, sel: list[str], where: str | None, compared: str | None, variable: str | None
 ) -> "xr.Dataset":
     from runner.analysis.differences import difference
     from runner.analysis.labels import labels_of
     from runner.analysis.selecting import places_matching, selected
 
-    dataset = selected(cube, sel or (), where)
+    dataset = selected(cube, sel, where)
     if compared is None:
         return dataset
     name, _, values = compared.partition("=")
@@ -60,143 +52,96 @@ def _opened(
     return difference(dataset, axis, labels[0], labels[1], variable=variable)
 
 
-@app.command()
+@command(
+    _JOB,
+    CUBE,
+    _SEL,
+    option("--format", str, "NAME", "table, csv, json, markdown or latex.", "table"),
+    repeated("--variable", "NAME", "A variable to give. Repeat it for more."),
+    _DIFFERENCE,
+    _WHERE,
+    _QUANTILES,
+    option("--wide", str, "AXIS", "Give each of its values a column, and mark the best of each row."),
+    option("--stats", str, "NAMES", "Any of mean,sd,min,max,median,cpu."),
+    option("--relative-to", str, "AXIS=VALUE", "Divide each mean by this baseline's, paired."),
+    option(
+        "--wins", str, "AXIS", "Give the share of seeds in which each of its values beats all the others."
+    ),
+)
 def show(
-    cube: CubePath,
-    sel: Selections = None,
-    format: Annotated[
-        str, typer.Option(metavar="NAME", help="table, csv, json, markdown or latex.")
-    ] = "table",
-    variable: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A variable to give. Repeat it for more.")
-    ] = None,
-    difference: Difference = None,
-    where: Where = None,
-    quantiles: Quantiles = None,
-    wide: Annotated[
-        str | None, _axis_option("Give each of its values a column, and mark the best of each row.")
-    ] = None,
-    stats: Annotated[
-        str | None, typer.Option(metavar="NAMES", help="Any of mean,sd,min,max,median,cpu.")
-    ] = None,
-    relative_to: Annotated[
-        str | None, typer.Option(metavar="AXIS=VALUE", help="Divide each mean by this baseline's, paired.")
-    ] = None,
-    wins: Annotated[
-        str | None, _axis_option("Give the share of seeds in which each of its values beats all the others.")
-    ] = None,
+    cube: str, sel: list[str], where: str | None, difference: str | None, variable: list[str], **options: Any
 ) -> None:
     """Print rates with their intervals, one row a cell."""
     from runner.analysis import tables
 
-    if difference and variable and len(variable) > 1:
+    if difference and len(variable) > 1:
         raise InputError("--difference takes one --variable.")
     dataset = _opened(cube, sel, where, difference, variable[0] if variable else None)
-    levels, variables = _numbers(quantiles, "--quantiles"), () if difference else variable or ()
-    asked: dict[str, Any] = {"stats": stats or (), "relative_to": relative_to, "wins": wins}
-    print(tables.show(dataset, format, variables=variables, quantiles=levels, wide=wide, **asked))
+    options["quantiles"] = _numbers(options["quantiles"], "--quantiles")
+    options["stats"] = options["stats"] or ()
+    print(tables.show(dataset, variables=() if difference else variable, **options))
 
 
-@app.command()
+@command(
+    _JOB,
+    CUBE,
+    option("-o --out", Path, "FILE", "A PDF, SVG or PNG file.", REQUIRED),
+    _SEL,
+    option("--x", str, "AXIS", "The axis that runs along the figure."),
+    option("--y", str, "AXIS", "A second axis, which makes a heat map."),
+    option("--hue", str, "AXIS", "The axis that colours the curves."),
+    option("--col", str, "AXIS", "The axis that gives the columns of panels."),
+    option("--row", str, "AXIS", "The axis that gives the rows of panels."),
+    option("--variable", str, "NAME", "What to draw, if not the headline."),
+    switch("--miss/--no-miss", "Draw 1 − rate on a logarithmic axis.", None),
+    switch("--bounds/--no-bounds", "Overlay the bounds on the variable.", True),
+    _DIFFERENCE,
+    _WHERE,
+    option("--quantile", float, "LEVEL", "Draw this quantile, such as 0.9, and not the mean."),
+    switch("--distribution", "Draw boxes and whiskers."),
+    switch("--log-x/--linear-x", "The scale of the horizontal axis.", None),
+    switch("--log-y/--linear-y", "The scale of the values, or of their colours.", None),
+    switch("--free-y/--shared-y", "Give each panel a y axis of its own.", None),
+    option("--contours", str, "LEVELS", "A heat map's contour lines, such as 0.5,0.9, or none."),
+    option("--width", float, "INCHES", "Such as 3.3 for a column, or 7 for a page."),
+    switch("--title/--no-title", "Put the experiment's description above the figure.", True),
+    switch("--caption/--no-caption", "Put the held values and the cautions under it.", True),
+)
 def plot(
-    cube: CubePath,
-    out: Annotated[Path, typer.Option("-o", "--out", metavar="FILE", help="A PDF, SVG or PNG file.")],
-    sel: Selections = None,
-    x: Annotated[str | None, _axis_option("The axis that runs along the figure.")] = None,
-    y: Annotated[str | None, _axis_option("A second axis, which makes a heat map.")] = None,
-    hue: Annotated[str | None, _axis_option("The axis that colours the curves.")] = None,
-    col: Annotated[str | None, _axis_option("The axis that gives the columns of panels.")] = None,
-    row: Annotated[str | None, _axis_option("The axis that gives the rows of panels.")] = None,
-    variable: Annotated[
-        str | None, typer.Option(metavar="NAME", help="What to draw, if not the headline.")
-    ] = None,
-    miss: Annotated[
-        bool | None, typer.Option("--miss/--no-miss", help="Draw 1 − rate on a logarithmic axis.")
-    ] = None,
-    bounds: Annotated[bool, typer.Option(help="Overlay the bounds on the variable.")] = True,
-    difference: Difference = None,
-    where: Where = None,
-    quantile: Annotated[
-        float | None, typer.Option(metavar="LEVEL", help="Draw this quantile, such as 0.9, and not the mean.")
-    ] = None,
-    distribution: Annotated[bool, typer.Option("--distribution", help="Draw boxes and whiskers.")] = False,
-    log_x: Annotated[
-        bool | None, typer.Option("--log-x/--linear-x", help="The scale of the horizontal axis.")
-    ] = None,
-    log_y: Annotated[
-        bool | None, typer.Option("--log-y/--linear-y", help="The scale of the values, or of their colours.")
-    ] = None,
-    free_y: Annotated[
-        bool | None, typer.Option("--free-y/--shared-y", help="Give each panel a y axis of its own.")
-    ] = None,
-    contours: Annotated[
-        str | None,
-        typer.Option(metavar="LEVELS", help="A heat map's contour lines, such as 0.5,0.9, or none."),
-    ] = None,
-    width: Annotated[
-        float | None, typer.Option(metavar="INCHES", help="Such as 3.3 for a column, or 7 for a page.")
-    ] = None,
-    title: Annotated[bool, typer.Option(help="Put the experiment's description above the figure.")] = True,
-    caption: Annotated[bool, typer.Option(help="Put the held values and the cautions under it.")] = True,
+    cube: str, sel: list[str], where: str | None, difference: str | None, variable: str | None, **options: Any
 ) -> None:
     """Draw curves, a heat map or box plots, as PDF, SVG or PNG."""
     from runner.analysis.markup import one_line
     from runner.analysis.pictures import figure
-    from runner.analysis.pictures.view import choose_view
+    from runner.analysis.pictures.view import PARTS, choose_view
 
     dataset = _opened(cube, sel, where, difference, variable)
-    parts: dict[str, Any] = {"x": x, "y": y, "hue": hue, "col": col, "row": row}
-    figure.plot(
-        dataset,
-        out,
-        **parts,
-        variable=None if difference else variable,
-        miss=miss,
-        bounds=bounds,
-        quantile=quantile,
-        distribution=distribution,
-        log_x=log_x,
-        log_y=log_y,
-        free_y=free_y,
-        contours=None if contours is None else [] if contours == "none" else _numbers(contours, "--contours"),
-        width=width,
-        title=title,
-        caption=caption,
-    )
-    for held in choose_view(dataset, parts).held:
+    if (levels := options["contours"]) is not None:
+        options["contours"] = [] if levels == "none" else _numbers(levels, "--contours")
+    figure.plot(dataset, variable=None if difference else variable, **options)
+    for held in choose_view(dataset, {part: options[part] for part in PARTS}).held:
         if len(held.labels) > 1:
             text = f"It shows {held.name}={held.texts[-1]} alone. Pick another with --sel {held.name}=VALUE."
             print(one_line(text), file=sys.stderr)
-    print(f"Figure: {out}")
+    print(f"Figure: {options['out']}")
 
 
-@app.command()
-def report(
-    cube: CubePath,
-    out: Annotated[Path, typer.Option("-o", "--out", metavar="FILE.html", help="The page.")],
-    sel: Selections = None,
-    where: Where = None,
-    quantiles: Quantiles = None,
-) -> None:
+@command(_JOB, CUBE, option("-o --out", Path, "FILE.html", "The page.", REQUIRED), _SEL, _WHERE, _QUANTILES)
+def report(quantiles: str | None, **options: Any) -> None:
     """Write one self-contained HTML page, on which a reader picks the axes and slices."""
     from runner.analysis.pictures.report import report
 
-    page = report(cube, out, sel=sel or (), where=where, quantiles=_numbers(quantiles, "--quantiles"))
-    print(f"Report: {page}")
+    print(f"Report: {report(quantiles=_numbers(quantiles, '--quantiles'), **options)}")
 
 
-@app.command()
-def check(
-    cube: Annotated[
-        str, typer.Argument(metavar="CUBE", help="A cube, or an experiment whose cube is in results/.")
-    ],
-    sel: Selections = None,
-    experiment: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Judge this experiment's `bounds` on the stored results."),
-    ] = None,
-    as_json: Json = False,
-) -> None:
+@command(
+    _JOB,
+    argument("cube", str, "CUBE", "A cube, or an experiment whose cube is in results/."),
+    _SEL,
+    option("--experiment", Path, "FILE", "Judge this experiment's `bounds` on the stored results."),
+    JSON,
+)
+def check(cube: str, sel: list[str], experiment: Path | None, as_json: bool) -> None:
     """Test the theory's bounds and your own against the results. Exits with 1 if a proved one is refuted."""
     from runner.analysis import bounds
     from runner.analysis.markup import Sheet, as_plain
@@ -231,3 +176,50 @@ def check(
             file=sys.stderr,
         )
         raise typer.Exit(1)
+
+
+@command(
+    _JOB,
+    CUBE,
+    _SEL,
+    option("--seed", int, "N", "The trial's seed number."),
+    switch(
+        "--first-failure",
+        "Take the first selected trial whose headline is the failure, or for a mean the worst.",
+    ),
+    option("--where", str, "CONDITION", "What the trial must meet, and with --minimise its witness too."),
+    option("--experiment", Path, "FILE", "Needed for plug-ins, estimators and data files."),
+    SET,
+    option("-o --out", Path, "DIR", "Where the files go. By default, a folder in results/."),
+    switch("--minimise", "Shrink a lost answer to a counterexample of few points."),
+    JSON,
+)
+def replay(
+    cube: str, sel: list[str], seed: int | None, out: Path | None, as_json: bool, **options: Any
+) -> None:
+    """Compute one trial again, check it against the cube, and save its data and a picture."""
+    from runner.analysis.labels import label_text
+    from runner.analysis.markup import one_line
+    from runner.workflows import replaying
+
+    which = hashlib.sha256(repr((sel or None, seed)).encode()).hexdigest()[:6]
+    out = out or Path("results", f"{Path(cube).name.removesuffix('.zarr')}.replay-{which}")
+    found = replaying.replay(cube, sel, seed, out=out, **options)
+    if as_json:
+        record = {name: getattr(found, name) for name in ("cell", "seed", "state", "values", "error")}
+        record["values"] = {name: None if value != value else value for name, value in found.values.items()}
+        record["files"] = list(map(str, found.files))
+        print(json.dumps(record | ({"witness": found.witness.to_json()} if found.witness else {})))
+        return
+    place = [f"{axis}={label_text(label)}" for axis, label in found.cell.items()]
+    print(one_line(", ".join([*place, f"seed {found.seed}"])))
+    results = [
+        f"{name} = {value:.6g}" if isinstance(value, float) else f"{name} = {label_text(value)}"
+        for name, value in found.values.items()
+    ]
+    opening = "As stored" if found.compared else "Computed again"
+    print(f"{opening}: {', '.join(results) or found.state}. {found.error}".strip())
+    if found.witness:
+        print(f"\n{found.witness}\n")
+    for file in found.files:
+        print(f"Wrote {file}")

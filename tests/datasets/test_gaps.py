@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris, load_wine
 
 import runner
-from runner.cli.gaps import rounded_down, share_rounded_up
+from runner.cli.certifying import rounded_down, share_rounded_up
 from runner.core.errors import InputError
 from runner.datasets import certifying, time_limit
 
