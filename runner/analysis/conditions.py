@@ -42,10 +42,10 @@ def with_bounds(dataset: xr.Dataset) -> xr.Dataset:
         formula, when = Formula.parse(bound.formula), Formula.parse(bound.when)
         terms = (*formula.terms, *when.terms)
         if "trials" in dataset and all(canonical(dataset, each.name) in dataset for each in terms):
-            cells = dataset["trials"]
-            value, applies = (xr.zeros_like(cells, float) + _value(dataset, each) for each in (formula, when))
-            value = value.where((applies == 1) & np.isfinite(value))
-            found[name] = xr.Variable(value.dims, value.data, {"long_name": bound.summary})
+            cells = dataset.variables["trials"].sizes
+            value, applies = (_value(dataset, each).set_dims(cells).values for each in (formula, when))
+            value = np.where((applies == 1) & np.isfinite(value), value, np.nan)
+            found[name] = xr.Variable(tuple(cells), value, {"long_name": bound.summary})
     return dataset.assign(found)
 
 
@@ -55,14 +55,18 @@ def without_bounds(dataset: xr.Dataset) -> xr.Dataset:
 
 def _value(dataset: xr.Dataset, formula: Formula, variables: Collection[str] = ()) -> Any:
     operands = [_operand(dataset, term, variables) for term in formula.terms]
-    return xr.apply_ufunc(formula.value, *operands, dask="parallelized", output_dtypes=[float])
+    return xr.as_variable(
+        xr.apply_ufunc(formula.value, *operands, dask="parallelized", output_dtypes=[float])
+    )
 
 
-def _operand(dataset: xr.Dataset, term: Term, variables: Collection[str]) -> xr.DataArray:
+def _operand(dataset: xr.Dataset, term: Term, variables: Collection[str]) -> Any:
     name = canonical(dataset, term.name)
     if name not in (*variables, *dataset.coords, *manifest_of(dataset).facts) or name not in dataset:
         raise InputError(f'"{name}" is not a variable of this cube. {suggest(name, variables)}')
-    values = values_of(dataset, name) if name in variables else dataset[name]
+    values = (
+        values_of(dataset, name).variable if name in variables else dataset.variables[name]
+    ).to_base_variable()
     if values.dtype.kind in "iufb":
         if term.label is not None:
             raise InputError(f"{name} is a number. Leave out the quotes.")

@@ -104,18 +104,18 @@ def statuses(dataset: xr.Dataset) -> xr.DataArray:
         blank = (outcome.isnull() | (outcome == "")).values
         cases = [blank & _is_excluded(dataset, outcome), blank]
         return outcome.copy(data=np.select(cases, ["excluded", "pending"], outcome.values.astype(object)))
-    none = xr.zeros_like(dataset["trials"])
+    trials = dataset["trials"]
     failed, infeasible, abstained, wanted, incomplete = (
-        dataset.get(name, none).broadcast_like(none).transpose(*none.dims).values
+        dataset.variables.get(name, xr.Variable((), 0)).set_dims(trials.sizes).values
         for name in ("failed", "infeasible", "abstained", "seeds_wanted", INCOMPLETE)
     )
-    ran, wanted = dataset["trials"].values + abstained, np.minimum(wanted, dataset.sizes.get("seed", wanted))
+    ran, wanted = trials.values + abstained, np.minimum(wanted, dataset.sizes.get("seed", wanted))
     # Two finished cells may have no pair, as under a condition.
     is_pending = (ran == 0) & ((incomplete > 0) | ("compared" not in dataset.attrs))
-    is_excluded = (ran == 0) & _is_excluded(dataset, none)
+    is_excluded = (ran == 0) & _is_excluded(dataset, trials)
     cases = [infeasible > 0, failed > 0, is_excluded, is_pending, (ran < wanted) | (incomplete > 0)]
     words = ["infeasible", "failed", "excluded", "pending", "partial"]
-    return none.copy(data=np.select(cases, words, "done").astype(object))
+    return trials.copy(data=np.select(cases, words, "done").astype(object))
 
 
 def reasons(dataset: xr.Dataset) -> xr.DataArray:
@@ -223,13 +223,8 @@ def cautions(dataset: xr.Dataset, shown: Sequence[Quantity], *, of_intervals: bo
                 else f"{each.name} has no value in {count:,} of the trials that ran"
             )
         if unfinished:
-            cause = (
-                "ran out of budget"
-                if not failed
-                else "failed"
-                if failed >= unfinished
-                else "failed or ran out of budget"
-            )
+            causes = (("failed", failed > 0), ("ran out of budget", failed < unfinished))
+            cause = " or ".join(words for words, applies in causes if applies)
             found.append(
                 f"{each.name} {cause} in {counted(unfinished, 'trial')}. Its interval leaves them "
                 "out, and its range counts them both ways"

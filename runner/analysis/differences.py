@@ -11,6 +11,7 @@ from runner.analysis.labels import label_text, labels_of
 from runner.analysis.quantities import Quantity, chosen
 from runner.analysis.selecting import Cube, Selection, places_matching, selected
 from runner.analysis.summarising import (
+    BOTH_WAYS,
     INCOMPLETE,
     known_in,
     need_trials,
@@ -242,13 +243,7 @@ def _paired(sides: list[xr.Dataset], quantity: Quantity, paired: Variable) -> xr
         found["difference_lo"], found["difference_hi"] = skewed_mean(
             pairs, mean, second, third, (first[0] + other[1], first[1] + other[0]), confidence
         )
-    parts = [
-        "mean",
-        "lo",
-        "hi",
-        "doubtful",
-        *(["unfinished", "least", "most"] if quantity.unfinished else []),
-    ]
+    parts = ("mean", "lo", "hi", "doubtful", *(BOTH_WAYS if quantity.unfinished else ()))
     kept = {paired.column(part): found[paired.column(part)] for part in parts}
     return xr.Dataset(over_cells(kept | {"trials": found[paired.column("trials")]}, cells))
 

@@ -1,6 +1,6 @@
 """Quantiles of a variable in each cell, with intervals that hold for any distribution."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from runner.analysis.labels import axes_of
-from runner.analysis.quantities import Quantity, chosen, quantities
+from runner.analysis.quantities import Derived, Quantity, quantities
 from runner.analysis.summarising import need_trials, values_of
 from runner.core.errors import InputError
 from runner.cube.chunks import regions
@@ -22,50 +22,28 @@ _TRIALS_AT_ONCE = 2**21
 _PARTS = ("", "_lo", "_hi", "_least", "_most")
 
 
-def estimates(
-    dataset: xr.Dataset, names: Sequence[str], levels: Sequence[float], *, every: bool = False
-) -> tuple[xr.Dataset, list[Quantity]]:
-    """Return the named variables' means and rates, or else their quantiles, and a Dataset that has them.
-
-    every: without names, take all the variables that fit, and not only the first.
-    """
-    names = [names] if isinstance(names, str) else names
-    levels = list(dict.fromkeys(np.ravel(levels).tolist()))
-    if not levels:
-        return dataset, chosen(dataset, names or (list(quantities(dataset)) if every else ()))
-    if wrong := [each for each in levels if not (isinstance(each, int | float) and 0 < each < 1)]:
-        raise InputError(f"A quantile's level lies between 0 and 1, as 0.5 does. {wrong[0]} does not.")
+def with_quantiles(dataset: xr.Dataset) -> list[str]:
+    """Return the variables that have quantiles."""
     need_trials(dataset, "A quantile")
-    fitting = [name for name, each in quantities(dataset).items() if not each.is_rate and name in dataset]
-    if not (names or fitting):
-        raise InputError("This cube has only variables that are yes or no, and they have no quantiles.")
-    found = []
-    for name in names or fitting[: None if every else 1]:
-        mean = chosen(dataset, [name])[0]
-        if name not in fitting:
-            raise InputError(f"{name} has no quantiles. Choose from: {', '.join(fitting) or 'none'}.")
-        arrays = _quantiles(dataset, mean, levels)
-        for level, parts in zip(levels, arrays, strict=True):
-            own = f"{name}_q{100 * level:.10g}"
-            columns = [own + part for part in _PARTS]
-            if taken := [each for each in columns if each in dataset.coords or each in fitting]:
-                raise InputError(f"The name {taken[0]} is taken, and this quantile needs it.")
-            dataset = dataset.assign(
-                {column: (axes_of(dataset), part) for column, part in zip(columns, parts, strict=True)}
-            )
-            found.append(
-                replace(
-                    mean,
-                    columns=(columns[0], columns[1], columns[2]),
-                    title=f"median {name}" if level == 0.5 else f"{level:g} quantile of {name}",
-                    method=_METHOD,
-                    meaning=replace(mean.meaning, companion=None),
-                    doubtful=None,
-                    unfinished=(mean.unfinished[0], *columns[3:]) if mean.unfinished else (),
-                    level=level,
-                )
-            )
-    return dataset, found
+    return [name for name, each in quantities(dataset).items() if not each.is_rate and name in dataset]
+
+
+def quantiles_of(dataset: xr.Dataset, mean: Quantity, levels: list[float]) -> Iterator[Derived]:
+    if mean.name not in (fitting := with_quantiles(dataset)):
+        raise InputError(f"{mean.name} has no quantiles. Choose from: {', '.join(fitting) or 'none'}.")
+    for level, parts in zip(levels, _quantiles(dataset, mean, levels), strict=True):
+        columns = tuple(f"{mean.name}_q{100 * level:.10g}{part}" for part in _PARTS)
+        quantile = replace(
+            mean,
+            columns=columns[:3],
+            title=f"median {mean.name}" if level == 0.5 else f"{level:g} quantile of {mean.name}",
+            method=_METHOD,
+            meaning=replace(mean.meaning, companion=None),
+            doubtful=None,
+            unfinished=(mean.unfinished[0], *columns[3:]) if mean.unfinished else (),
+            level=level,
+        )
+        yield quantile, {name: (axes_of(dataset), part) for name, part in zip(columns, parts, strict=True)}
 
 
 def _quantiles(dataset: xr.Dataset, mean: Quantity, levels: list[float]) -> NDArray[np.float64]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import xarray as xr
 
@@ -60,6 +61,10 @@ class Quantity:
     @property
     def is_approximate(self) -> bool:
         return self.method in (APPROXIMATE, _SKEWED)
+
+
+Derived = tuple[Quantity, dict[str, Any]]
+"""A further quantity, with the arrays that a Dataset needs for it."""
 
 
 def quantities(dataset: xr.Dataset) -> dict[str, Quantity]:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from runner.analysis.conditions import conditioned, with_bounds
@@ -53,12 +52,10 @@ def places_matching(dataset: xr.Dataset, name: str, wanted: Sequence[Any]) -> tu
 
 
 def _dataset_of(cube: Any) -> xr.Dataset:
-    if isinstance(cube, pd.DataFrame | xr.DataArray) or not (
-        isinstance(cube, xr.Dataset | str | os.PathLike)
-    ):
-        raise InputError(f"A cube is a path or an xarray Dataset, and this is a {type(cube).__name__}.")
-    if not isinstance(cube, xr.Dataset):
+    if isinstance(cube, str | os.PathLike):
         return open_cube(cube)
+    if not isinstance(cube, xr.Dataset):
+        raise InputError(f"A cube is a path or an xarray Dataset, and this is a {type(cube).__name__}.")
     for axis in axes_of(cube):
         if not cube.sizes[axis]:
             raise InputError(f"This Dataset has no cell, as its axis {axis} is empty.")

@@ -22,7 +22,7 @@ from runner.cube.reading import manifest_of, with_manifest
 INCOMPLETE = "_incomplete"
 """Above 0 in the cells whose trials are not finished, although their counts may be full."""
 _COUNTED = ("trials", "unfinished", "doubtful")
-_BOTH_WAYS = ("unfinished", "least", "most")
+BOTH_WAYS = ("unfinished", "least", "most")
 _ADVICE = "Pass the trials themselves, with their `seed`, and pick or keep the values of each axis."
 
 
@@ -128,7 +128,7 @@ def summarised(dataset: xr.Dataset) -> xr.Dataset:
     }
     if not budgeted:
         dataset = dataset.drop_vars(
-            [each.column(part) for each in variables for part in _BOTH_WAYS], errors="ignore"
+            [each.column(part) for each in variables for part in BOTH_WAYS], errors="ignore"
         )
     if "trials" not in dataset or not np.array_equal(_spread(dataset["trials"], cells), fresh["trials"][1]):
         # The summaries of variables whose trials were dropped describe other seeds.

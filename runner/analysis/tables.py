@@ -61,15 +61,8 @@ def table(
     1  2.0     0.776   0.749   0.801
     2  8.0     0.970   0.957   0.980
     """
-    dataset, wanted = statistics(
-        selected(cube, sel, where),
-        variables,
-        every=True,
-        quantiles=quantiles,
-        stats=stats,
-        relative_to=relative_to,
-        wins=wins,
-    )
+    asked: dict[str, Any] = {"quantiles": quantiles, "stats": stats, "relative_to": relative_to, "wins": wins}
+    dataset, wanted = statistics(selected(cube, sel, where), variables, every=True, **asked)
     return wide_frame(dataset, wanted, wide) if wide else rows_of(dataset, wanted)
 
 
@@ -105,7 +98,7 @@ def show(
         raise InputError(f'"{format}" is not a format. {suggest(format, FORMATS)}')
     asked: dict[str, Any] = {"quantiles": quantiles, "stats": stats, "relative_to": relative_to, "wins": wins}
     if format in MARKUPS:
-        dataset, wanted = statistics(selected(cube, sel, where), variables, every=False, **asked)
+        dataset, wanted = statistics(selected(cube, sel, where), variables, **asked)
         sheet = wide_sheet(dataset, wanted, wide) if wide else long_sheet(dataset, wanted, rows)
         return ShownText(MARKUPS[format](sheet))
     frame = table(cube, sel=sel, variables=variables, where=where, wide=wide, **asked)

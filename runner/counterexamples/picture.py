@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from runner.analysis.pictures.style import COLOURS, SHAPES, literal
+from runner.analysis.pictures.points import draw_points
+from runner.analysis.pictures.style import literal
 from runner.clustering.geometry.problem import Problem
 from runner.clustering.partitions.comparing import matched
 from runner.counterexamples.text import headline, number, partition_text, settings_text
@@ -110,11 +111,9 @@ def _draw_edges(panel: Axes, positions: Floats, distances: Floats, changed: Flag
 
 
 def _draw_points(panel: Axes, positions: Floats, labels: Labels, names: list[str], is_ring: bool) -> None:
-    for label in np.unique(labels).tolist():
-        colour = COLOURS[label % len(COLOURS)] if label >= 0 else "0.5"
-        area = 160 if is_ring else 60 if len(names) <= _MOST_NAMED else 12
-        x, y = positions[labels == label].T
-        panel.scatter(x, y, area, colour, marker=SHAPES[label % len(SHAPES)], zorder=3)
+    draw_points(
+        panel, positions, labels, 180 if is_ring else 70 if len(names) <= _MOST_NAMED else 16, zorder=3
+    )
     for name, position in zip(names, positions, strict=True) if len(names) <= _MOST_NAMED else ():
         offset = tuple(20 * position) if is_ring else (0, 12)
         panel.annotate(

@@ -6,10 +6,12 @@ import json
 import shutil
 import subprocess
 from pathlib import Path
+from urllib.parse import urlencode
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from selenium import webdriver
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.ui import Select
@@ -253,6 +255,17 @@ def test_one_minus_the_rate_is_read_out_tabled_and_saved_as_it_is_drawn(visit, c
     assert list(map(float, tabled)) == pytest.approx((1 - cells["hit_rate"]).tolist(), abs=0.001)
     assert page.traces("estimate")[0]["y"] == (1 - cells["hit_rate"][::3]).tolist()
     assert f"seeding = uniform 1 − hit rate: {tabled[0]} [" in page.point(np.log10(0.5))
+
+
+@pytest.mark.parametrize("options", [{"bounds": True}, {"bounds": False}, {"miss": True}])
+def test_the_value_axis_is_that_of_the_figure(options, visit, cubes):
+    held = HELD | {"seeding": "kmeans++"}
+    address = {"x": "gap"} | {f"at.{name}": each for name, each in held.items()}
+    page = visit(
+        cubes["hits"], "#" + urlencode(address | {name: int(each) for name, each in options.items()})
+    )
+    limits = runner.plot(page.cube, sel=held, ax=Figure().subplots(), **options).axes[0].get_ylim()
+    assert page.axis("yaxis")["range"] == pytest.approx(np.log10(limits) if "miss" in options else limits)
 
 
 def test_a_heat_map_marks_the_zeros_that_its_colours_cannot_show(visit, cubes):

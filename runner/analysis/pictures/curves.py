@@ -33,19 +33,16 @@ class Curves:
     view: View
     series: Series
     x: Scale
-    spread: list[Numbers]
-    """For boxes, the ends of the whiskers and of the box, in ascending order."""
 
     def __post_init__(self) -> None:
         self._hue = self.view.parts.get("hue")
         cycle = matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", COLOURS)
         self._colours = palette(self._hue, COLOURS if is_default("axes.prop_cycle") else cycle)
         self._ink = matplotlib.rcParams["text.color"]
-        self._is_joined = self.x.is_numeric and not self.spread
-        self._overlaid = [self.series.drawable(each.values) for each in self.series.overlays]
+        self._is_joined = self.x.is_numeric and not self.series.spread
         self._overlay_looks: dict[str, dict[str, Any]] = {}
         self.notes = [] if np.isnan(self.series.unfinished).all() else ["Pale bars: that range"]
-        if self.spread:
+        if self.series.spread:
             self.notes.append(_BOXES)
 
     def draw(self, panels: list[tuple[Axes, Cells]]) -> None:
@@ -78,14 +75,11 @@ class Curves:
 
     def _value_scale(self, axes: Axes, cells: Cells) -> Scale:
         """Return a scale that holds some cells, and whatever else the caller has drawn on these axes."""
-        series = self.series
-        values = series.drawable(np.vstack([series.reach, *self._overlaid, *self.spread])[:, cells])
-        values = values[~np.isnan(values)]
-        if not values.size or (series.whole and np.ptp(values) > 0.5):
-            values = np.append(values, series.whole or (0.1, 1))
+        reach = self.series.reach[:, cells]
+        values = self.series.shades.places if np.isnan(reach).all() else reach[~np.isnan(reach)]
         axes.update_datalim(np.column_stack([np.ones_like(values), values]), updatex=False)
         axes.autoscale_view(scalex=False)
-        return round_scale(np.array(axes.get_ybound()), is_log=series.is_log)
+        return round_scale(np.array(axes.get_ybound()), is_log=self.series.is_log)
 
     def legends(self) -> list[tuple[str, list[Entry]]]:
         """Return the title and the entries of the legend of colours, and of the one of lines and marks."""
@@ -118,14 +112,23 @@ class Curves:
             markevery=(has_marker & (series.marks[cells] == "")).tolist(),
             ls="-" if self._is_joined else "",
             zorder=3,
-            ms=2.5 if self.spread or len(x) > MOST_MARKERS / 2 else matplotlib.rcParams["lines.markersize"],
+            ms=2.5
+            if self.series.spread or len(x) > MOST_MARKERS / 2
+            else matplotlib.rcParams["lines.markersize"],
         )
         if self._is_joined:
             axes.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
-        _bars(axes, x, np.where(has_marker, low, np.nan), high, color=colour, lw=1.6 if self.spread else 0.9)
+        _bars(
+            axes,
+            x,
+            np.where(has_marker, low, np.nan),
+            high,
+            color=colour,
+            lw=1.6 if self.series.spread else 0.9,
+        )
         _bars(axes, x, *ends(series.unfinished), color=colour, lw=5, alpha=0.25)
-        if self.spread:
-            first, lower, upper, last = map(ends, self.spread)
+        if self.series.spread:
+            first, lower, upper, last = map(ends, self.series.spread)
             _bars(axes, x, first, last, color=colour, lw=0.5)
             for at in np.flatnonzero(~np.isnan(lower)):
                 look: dict[str, Any] = {"facecolor": (colour, 0.25), "edgecolor": colour, "lw": 0.6}
@@ -135,7 +138,7 @@ class Curves:
 
     def _overlays(self, axes: Axes, x: Numbers, cells: Cells, colour: str) -> None:
         for at, overlay in enumerate(self.series.overlays):
-            values, look = self._overlaid[at][cells], dict[str, Any]()
+            values, look = self.series.drawable(overlay.values[cells]), dict[str, Any]()
             is_lone = _is_lone(values) if self._is_joined else ~np.isnan(values)
             if (~np.isnan(values) & ~is_lone).any():
                 look |= {"ls": (0, overlay.dashes), "lw": 0.8 if overlay.is_bound else 1.1}

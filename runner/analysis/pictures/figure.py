@@ -16,16 +16,16 @@ from numpy.typing import NDArray
 from runner.analysis import describing
 from runner.analysis.cell_rows import flat
 from runner.analysis.pictures.curves import Curves
-from runner.analysis.pictures.fitting import fit_ticks, size_of, wrap
+from runner.analysis.pictures.fitting import Size, fit_ticks, size_of, wrap
 from runner.analysis.pictures.heat_maps import HeatMaps
 from runner.analysis.pictures.page import Page, legend_of
 from runner.analysis.pictures.scales import scale_of
 from runner.analysis.pictures.series import default_variable, series_of
 from runner.analysis.pictures.style import check_picture_path, house_style, is_default, save_picture
 from runner.analysis.pictures.view import View, cells_in_view, choose_view, left_out, placed_cells
-from runner.analysis.quantiles import estimates
 from runner.analysis.quantities import complements
 from runner.analysis.selecting import Cube, Selection, selected
+from runner.analysis.statistics import statistics
 from runner.core.errors import InputError
 from runner.core.options import option
 
@@ -107,8 +107,8 @@ def plot(
     dataset, view = cells_in_view(dataset, view)
     levels = _BOX if distribution else () if quantile is None else (quantile,)
     default, wants_miss = default_variable(dataset)
-    dataset, shown = estimates(dataset, [variable] if variable else [] if levels else [default], levels)
-    spread = [flat(dataset, dataset[each.columns[0]]) for each in shown[1:]] if distribution else []
+    dataset, shown = statistics(dataset, variable or ([] if levels else default), quantiles=levels)
+    spread = [flat(dataset, dataset[each.columns[0]]) for each in shown[1 : len(levels)]]
     shown = shown[:1] if levels else shown
     if miss and not shown[0].is_rate and shown[0].meaning.scale != "log":
         raise InputError(f"A miss axis shows 1 − rate, and {shown[0].name} is no rate.")
@@ -117,12 +117,12 @@ def plot(
     series, is_map = series_of(dataset, shown, bounds=bounds), "y" in view.parts
     series = replace(series, is_log=series.is_usually_log(in_map=is_map) if log_y is None else log_y)
     if distribution:
-        series = replace(series, quantity=replace(shown[0], title=shown[0].name))
+        series = replace(series, quantity=replace(shown[0], title=shown[0].name), spread=spread)
     grid, along = placed_cells(dataset, view), scale_of(view.parts.get("x"), log_x)
     painter = (
         HeatMaps(view, series, along, scale_of(view.parts["y"]), contours)
         if is_map
-        else Curves(view, series, along, spread)
+        else Curves(view, series, along)
     )
     if ax is not None:
         figure = _draw_in(ax, painter, grid[0, 0])
@@ -156,8 +156,8 @@ def _draw_in(axes: Axes, painter: Curves | HeatMaps, grid: NDArray[np.int64]) ->
     painter.draw([(axes, grid)])
     if isinstance(painter, HeatMaps):
         painter.colour_bar([axes], below=False)
-        painter.annotate([(axes, grid)])
-    _label([_Panel(axes, grid, "")], painter, longest=max(size_of(axes)) / 2)
+        painter.annotate([(axes, grid)], size_of(axes))
+    _label([_Panel(axes, grid, "")], painter, size_of(axes), longest=max(size_of(axes)) / 2)
     legends = painter.legends()
     if entries := [entry for _, each in legends for entry in each]:
         legend_of(axes, legends[0][0], entries)
@@ -197,30 +197,32 @@ def _draw_page(
         if entries:
             page.add_legend(heading, entries)
 
-    # The labels' room depends on the panels' size, and that on the labels. Three rounds settle it.
-    height, has_all_names = rows * (72 * inches + 20 * em), True
-    for _ in range(3):
+    # The labels' room depends on the panels' size, and that on the labels. Two rounds settle it.
+    longest, size = min(0.3 * page.width, 14 * em), _panel_size(painter, every[0], em)
+    height = rows * (size[1] + 30 * em)
+    _label(panels, painter, size, longest)
+    for _ in range(2):
         page.lay_out(height)
-        has_all_names = _label(panels, painter, longest=min(0.3 * page.width, 14 * em))
-        page.lay_out(height)
-        wide, tall = size_of(every[0])
-        height += rows * (_panel_height(painter, wide, em) - tall)
-    page.lay_out(height)
+        size = _panel_size(painter, every[0], em)
+        height += rows * (size[1] - size_of(every[0])[1])
+        has_all_names = _label(panels, painter, size, longest)
     if isinstance(painter, HeatMaps):
-        painter.annotate(grids)
+        painter.annotate(grids, size)
     if notes is not None:
         notes = [*notes, *painter.notes, *["Only some of the axis's labels fit"] * (not has_all_names)]
         page.add_caption(" ".join(f"{each}." for each in notes))
-        page.lay_out(height)
+    page.stack(height)
     return page.figure
 
 
-def _panel_height(painter: Curves | HeatMaps, width: float, em: float) -> float:
+def _panel_size(painter: Curves | HeatMaps, axes: Axes, em: float) -> Size:
+    """Return a panel's present width, and the height that suits it."""
+    width = size_of(axes)[0]
     height = min(max(0.7 * width, 10 * em), 27 * em)
-    if isinstance(painter, Curves):
-        return height
-    lines = max(painter.lines_in_a_cell, not painter.view.parts["y"].is_numeric)
-    return max(height, min(painter.view.size("y") * (1.1 * lines + 0.3) * em, 70 * em))
+    if isinstance(painter, HeatMaps):
+        lines = max(painter.lines_in_a_cell, not painter.view.parts["y"].is_numeric)
+        height = max(height, min(painter.view.size("y") * (1.1 * lines + 0.3) * em, 70 * em))
+    return width, height
 
 
 def _add_panels(
@@ -251,19 +253,19 @@ def _add_panels(
     return panels, rows
 
 
-def _label(panels: list[_Panel], painter: Curves | HeatMaps, longest: float) -> bool:
-    """Fit titles, labels and names to the panels' present size. Tell whether every name has a tick."""
+def _label(panels: list[_Panel], painter: Curves | HeatMaps, size: Size, longest: float) -> bool:
+    """Fit titles, labels and names to panels of some size. Tell whether every name has a tick."""
     parts, has_all_names = painter.view.parts, True
     for panel in panels:
-        axes, (width, height) = panel.axes, size_of(panel.axes)
+        axes, (width, height) = panel.axes, size
         if panel.title:
             wrap(axes.title, panel.title, width)
         if panel.has_x_labels and "x" in parts:
             wrap(axes.xaxis.label, parts["x"].heading, width)
-            has_all_names &= fit_ticks(axes, "x", painter.x, longest)
+            has_all_names &= fit_ticks(axes, "x", painter.x, width, longest)
         if panel.has_y_labels and isinstance(painter, HeatMaps):
             wrap(axes.yaxis.label, parts["y"].heading, height)
-            has_all_names &= fit_ticks(axes, "y", painter.y, longest)
+            has_all_names &= fit_ticks(axes, "y", painter.y, height, longest)
         elif panel.has_y_labels:
             wrap(axes.yaxis.label, painter.series.quantity.title, height)
     return has_all_names

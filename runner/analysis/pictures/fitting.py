@@ -1,5 +1,7 @@
 """Text wrapped to a width, and ticks turned or thinned until they stand apart. Sizes are in points."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,15 +14,26 @@ from matplotlib.textpath import text_to_path
 from runner.analysis.pictures.scales import Scale
 from runner.analysis.pictures.style import literal
 
+Size = tuple[float, float]
 _SMALLEST_TYPE = 6
 
 
 def text_width(text: str, font: FontProperties) -> float:
-    widths = (text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.split("\n"))
-    return 1.04 * float(max(widths))  # hinting widens small type
+    advance = _advances(font.copy())
+    return 1.04 * max(sum(map(advance, line)) for line in text.split("\n"))  # hinting widens small type
 
 
-def size_of(axes: Axes) -> tuple[float, float]:
+@functools.lru_cache(maxsize=16)
+def _advances(font: FontProperties) -> Callable[[str], float]:
+    """Return what gives the room that a character takes. Measuring whole lines would be far slower."""
+
+    def width(text: str) -> float:
+        return float(text_to_path.get_text_width_height_descent(f"|{text}|", font, False)[0])
+
+    return functools.cache(lambda character: width(character) - width(""))
+
+
+def size_of(axes: Axes) -> Size:
     scale = 72 / axes.figure.dpi
     return axes.bbox.width * scale, axes.bbox.height * scale
 
@@ -53,9 +66,9 @@ def set_scale(axes: Axes, which: str, scale: Scale) -> None:
         axis.grid(False)
 
 
-def fit_ticks(axes: Axes, which: str, scale: Scale, longest: float) -> bool:
+def fit_ticks(axes: Axes, which: str, scale: Scale, length: float, longest: float) -> bool:
     """Label an axis, with no label longer than `longest`. Tell whether there was room for every name."""
-    axis, length = getattr(axes, f"{which}axis"), size_of(axes)[which == "y"]
+    axis = getattr(axes, f"{which}axis")
     font = axis.majorTicks[0].label1.get_fontproperties().copy()
     span, size = np.ptp(scale.spread(axis.get_view_interval())), font.get_size_in_points()
     step = length * np.diff(scale.spread(scale.ticks)).min(initial=span) / span

@@ -13,7 +13,7 @@ from matplotlib.font_manager import FontProperties
 
 from runner.analysis.describing import DOUBT
 from runner.analysis.pictures.curves import Cells, Entry, glyph_look, mark_entries
-from runner.analysis.pictures.fitting import set_scale, size_of, text_width
+from runner.analysis.pictures.fitting import Size, set_scale, text_width
 from runner.analysis.pictures.scales import Scale
 from runner.analysis.pictures.series import UNFINISHED, Series
 from runner.analysis.pictures.style import literal
@@ -83,13 +83,15 @@ class HeatMaps:
     def legends(self) -> list[tuple[str, list[Entry]]]:
         return [("", mark_entries(self.series.marks))]
 
-    def annotate(self, panels: list[tuple[Axes, Cells]]) -> None:
+    def annotate(self, panels: list[tuple[Axes, Cells]], panel: Size) -> None:
         """Add what depends on the cells' final size: numbers if they fit, or else contour lines."""
-        size = None if self.contours else self._type_size(panels[0][0])  # lines would cross the numbers
+        x, y = (np.diff(each.spread(each.edges)) for each in (self.x, self.y))
+        smallest = panel[0] * x.min() / x.sum(), panel[1] * y.min() / y.sum()
+        size = None if self.contours else self._type_size(*smallest)  # lines would cross the numbers
         for axes, grid in panels:
             if size:
                 self._numbers(axes, grid, size)
-            self._marks(axes, grid, is_numbered=bool(size))
+            self._marks(axes, grid, max(0.8 * min(smallest), 1.5), is_numbered=bool(size))
             if self._is_surface and (self.contours or (self.contours is None and not size)):
                 self._contour(axes, grid)
         if self._control and (np.abs(self._control.values - self._perfect) > 0).any():
@@ -100,19 +102,13 @@ class HeatMaps:
         if not np.isnan(self.series.unfinished).all():
             self.notes.append("Under a value: that range" if size else "Dots: those cells")
 
-    def _type_size(self, axes: Axes) -> float | None:
+    def _type_size(self, width: float, height: float) -> float | None:
         if not (lines := self.lines_in_a_cell):
             return None
-        width, height = self._smallest_cell(axes)
         widest = max(text_width(text, FontProperties(size=10)) for text in set(self._texts)) / 10 + _SPACE
         return next(
             (size for size in _TYPE_SIZES if widest * size < width and 1.2 * lines * size < height), None
         )
-
-    def _smallest_cell(self, axes: Axes) -> tuple[float, float]:
-        x, y = (np.diff(each.spread(each.edges)) for each in (self.x, self.y))
-        width, height = size_of(axes)
-        return width * x.min() / x.sum(), height * y.min() / y.sum()
 
     def _values(self, grid: Cells) -> Numbers:
         return np.where(grid >= 0, self.series.values[grid], np.nan)
@@ -125,10 +121,10 @@ class HeatMaps:
                 ink = "white" if self._is_dark[cell] else "black"
                 axes.text(x[column], y[row], literal(text), color=ink, **look)
 
-    def _marks(self, axes: Axes, grid: Cells, *, is_numbered: bool) -> None:
+    def _marks(self, axes: Axes, grid: Cells, room: float, *, is_numbered: bool) -> None:
         is_bare = np.isnan(self._values(grid)) | (not is_numbered)
         glyphs, is_dark = np.where((grid >= 0) & is_bare, self.series.glyphs[grid], ""), self._is_dark[grid]
-        x, y, room = _middles(self.x), _middles(self.y), max(0.8 * min(self._smallest_cell(axes)), 1.5)
+        x, y = _middles(self.x), _middles(self.y)
         for glyph in filter(None, np.unique(glyphs).tolist()):
             look = glyph_look(glyph, min(2 if glyph == UNFINISHED else 6 * len(glyph), room))
             for ink, shade in (("white", is_dark), ("black", ~is_dark)):

@@ -30,6 +30,7 @@ class Page:
     def __init__(self, inches: float) -> None:
         self.figure = ShownFigure(figsize=(inches, inches), layout="constrained")
         FigureCanvasAgg(self.figure)  # which keeps one renderer for all the measuring
+        self._engine: Any = self.figure.get_layout_engine()
         self.width = 72 * inches - 2 * _MARGIN
         self._above: list[Any] = []
         self._below: list[Any] = []
@@ -57,6 +58,11 @@ class Page:
         self._below.append(legend)
 
     def lay_out(self, panels_height: float) -> None:
+        """Do as `stack`, and place the panels now, which otherwise waits until the figure is drawn."""
+        self.stack(panels_height)
+        self._engine.execute(self.figure)
+
+    def stack(self, panels_height: float) -> None:
         """Give the panels, with their ticks and labels, so much height, and stack the rest around them."""
         above, below = (
             [self._size(each)[1] + _MARGIN for each in part] for part in (self._above, self._below)
@@ -71,9 +77,7 @@ class Page:
                 artist.set_bbox_to_anchor((0.5, top))
             else:
                 artist.set_y(top)
-        engine: Any = self.figure.get_layout_engine()
-        engine.set(rect=(0, sum(below) / total, 1, panels_height / total))
-        engine.execute(self.figure)
+        self._engine.set(rect=(0, sum(below) / total, 1, panels_height / total))
 
     def _size(self, artist: Any) -> tuple[float, float]:
         width, height = artist.get_window_extent().size * 72 / self.figure.dpi

@@ -107,16 +107,22 @@ def changed_rows(labels: Labels, others: Labels) -> Indices:
     return np.flatnonzero((matched(labels, others) != others) & (others >= 0) & (labels >= 0))
 
 
+def draw_points(axes: Axes, places: Floats, labels: Labels, area: float, **look: Any) -> None:
+    """Give each cluster a colour and a shape. Negative labels are grey dots."""
+    styles = np.where(labels >= 0, labels % (len(COLOURS) * len(SHAPES)), -1)
+    for style in np.unique(styles).tolist():
+        colour, shape = (
+            (COLOURS[style % len(COLOURS)], SHAPES[style % len(SHAPES)]) if style >= 0 else ("0.65", ".")
+        )
+        x, y = places[styles == style].T
+        axes.scatter(x, y, area, colour, marker=shape, linewidths=0, rasterized=len(places) > 5000, **look)
+
+
 def _draw(axes: Axes, panel: Panel, place: Floats, labels: Labels) -> None:
     n = len(place)
     shown = np.sort(np.random.default_rng(0).permutation(n)[:_MOST_POINTS])
     size = float(np.clip(1500 / n, 3, 36))
-    styles = np.where(labels >= 0, labels % (len(COLOURS) * len(SHAPES)), -1)[shown]
-    for style in np.unique(styles).tolist():
-        colour, shape = COLOURS[style % len(COLOURS)], SHAPES[style % len(SHAPES)]
-        look = {"color": colour, "marker": shape} if style >= 0 else {"color": "0.65", "marker": "."}
-        x, y = place[shown[styles == style]].T
-        axes.scatter(x, y, size, linewidths=0, rasterized=n > 5000, **look)  # type: ignore[arg-type]
+    draw_points(axes, place[shown], labels[shown], size)
     x, y = place[np.asarray(panel.ringed, int)[:_MOST_POINTS]].T
     axes.scatter(x, y, 3.5 * size, facecolors="none", edgecolors="black", linewidths=0.6)
     x, y = place[np.asarray(panel.seeds, int)].T

@@ -42,13 +42,12 @@ function placeAxis(scale, length, { upright = false, tight = false }) {
 }
 
 // Return the axis that holds some cells' values, its two ends, and which of those need a strip for marks.
-function valueAxis(data, { series, overlays }, cells) {
+function valueAxis(data, { series, bounds }, cells) {
   const [to, from] = series.is_log ? [Math.log10, (each) => 10 ** each] : [Number, Number];
-  const columns = [...series.reach, ...overlays.map((each) => each.values)];
-  let [low, high] = extent(columns.flatMap((column) => cells.map((cell) => column[cell.number])).filter(isKnown));
-  if (low > high || (series.whole && high - low > 0.5)) [low, high] = extent([...series.whole ?? [0.1, 1], low, high].filter(Number.isFinite));
-  const margin = (to(high) - to(low) || Math.abs(to(low)) || 1) / 20;
-  const range = [to(low) - margin, to(high) + margin];
+  const reach = series.reach[+bounds].flatMap((column) => cells.map((cell) => to(column[cell.number]))).filter(isKnown);
+  const [low, high] = reach.length ? extent(reach) : series.shades.places;
+  const margin = (high - low || Math.abs(low) || 1) / 20;
+  const range = [low - margin, high + margin];
   const ends = [from(range[0] + margin / 1e3), from(range[1] - margin / 1e3)];
   const ticks = series.ladder.map((rung) => rung.filter(([tick]) => ends[0] <= tick && tick <= ends[1])).find((rung) => rung.length <= data.most.ticks);
   const chosen = ticks?.length > 2 ? { tickvals: ticks.map(([tick]) => tick), ticktext: ticks.map(([, text]) => text) } : {};

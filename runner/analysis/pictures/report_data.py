@@ -20,9 +20,9 @@ from runner.analysis.pictures.scales import MOST_TICKS, Scale, can_be_log, log_t
 from runner.analysis.pictures.series import MARKS, MOST_MARKERS, Series, default_variable, series_of
 from runner.analysis.pictures.style import in_legend, palette
 from runner.analysis.pictures.view import View, choose_view, left_out
-from runner.analysis.quantiles import estimates
 from runner.analysis.quantities import Quantity, chosen, complements, quantities
 from runner.analysis.report_table import comparisons, table_of
+from runner.analysis.statistics import statistics
 
 _MOST_PARAMETERS = 6
 """Of those that one axis's groups set, so many are offered, and any three at a time."""
@@ -34,7 +34,7 @@ def packed(dataset: xr.Dataset, verdicts: xr.Dataset, levels: Sequence[float]) -
     variable, miss = default_variable(dataset)
     offered = [chosen(dataset, [name]) for name in quantities(dataset)]
     if len(levels):
-        dataset, quantiles = estimates(dataset, (), levels, every=True)
+        dataset, quantiles = statistics(dataset, every=True, quantiles=levels)
         offered += [[each] for each in quantiles]
     description = {
         "axes": [_axis(dataset, axis, view) for axis in axes_of(dataset)],
@@ -134,14 +134,15 @@ def _variable(dataset: xr.Dataset, shown: list[Quantity], verdicts: xr.Dataset) 
 
 
 def _series(series: Series) -> dict[str, Any]:
-    names = ("values", "heights", "marks", "glyphs", "whole", "is_log", "is_usually_free")
+    names = ("values", "heights", "marks", "glyphs", "is_log", "is_usually_free")
     overlays = [each._asdict() | {"values": series.drawable(each.values)} for each in series.overlays]
-    drawn = np.concatenate([*series.reach, *(each["values"] for each in overlays), [1]])
+    unbounded = replace(series, overlays=[each for each in series.overlays if not each.is_bound])
+    drawn = np.append(series.reach, 1)
     ladder = log_ticks(np.nanmin(drawn), np.nanmax(drawn)) if series.is_log else []
     return {name: getattr(series, name) for name in names} | {
         "bands": list(series.bands),
         "unfinished": list(series.ends(series.unfinished)),
-        "reach": list(series.reach),
+        "reach": [list(each.reach) for each in (unbounded, series)],
         "doubtful": np.where(series.doubtful, describing.DOUBT, ""),
         "overlays": overlays,
         "shades": _scale(series.shades),

@@ -1,6 +1,6 @@
 """What a picture draws of one quantity: its numbers in each cell, its scale, and the marks that it needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -20,6 +20,8 @@ _WIDE = 8
 """Estimates whose sizes differ by this factor do not share a linear axis well."""
 _FARTHEST = 4
 """An interval that ends beyond so many times the largest estimate runs off the panel."""
+_NEAR = 0.1
+"""The axis of a rate goes on to 0, or to 1, from this near."""
 MOST_MARKERS = 40
 """A curve of more points has markers and bars only where a point stands alone."""
 _DASHES = ((5, 2), (5, 2, 1, 2), (2.5, 2.5), (9, 2), (5, 2, 1, 2, 1, 2), (9, 2, 3, 2))
@@ -77,6 +79,8 @@ class Series:
     is_log: bool
     is_wide: bool
     """Whether the estimates do not share a linear scale well."""
+    spread: list[Numbers] = field(default_factory=list)
+    """For boxes, the ends of the whiskers and of the box, in ascending order."""
 
     def is_usually_log(self, *, in_map: bool) -> bool:
         return self.is_log or (self.is_wide and in_map)
@@ -126,20 +130,29 @@ class Series:
 
     @cached_property
     def reach(self) -> Numbers:
-        """(2, cells): the least and the most that an axis must hold, leaving overlays aside."""
-        drawn = self.drawable(np.vstack([self.heights, self.bands, self.unfinished]))
-        return np.array([np.fmin.reduce(drawn), np.fmax.reduce(drawn)])
+        """(2, cells): the least and the most that the value axis must hold for each cell, or NaN.
+
+        A painter gives it the least and the most over its cells, or failing any those of `shades`.
+        """
+        beside = [*self.spread, *(each.values for each in self.overlays)]
+        drawn = self.drawable(np.vstack([self.heights, self.bands, self.unfinished, *beside]))
+        low, high = np.fmin.reduce(drawn), np.fmax.reduce(drawn)
+        if self._is_plain_rate:
+            low, high = (
+                np.where(low < _NEAR, np.minimum(low, 0), low),
+                np.where(high > 1 - _NEAR, np.maximum(high, 1), high),
+            )
+        return np.array([low, high])
 
     @property
-    def whole(self) -> tuple[float, float] | None:
-        """The range that an axis shows whole, if the values fill half of it."""
-        return (0, 1) if self.quantity.is_rate and not self.is_log else None
+    def _is_plain_rate(self) -> bool:
+        return self.quantity.is_rate and not self.is_log
 
     @cached_property
     def shades(self) -> Scale:
         """The scale of a heat map's colours. Its ticks are the levels of contour lines."""
         values = self.values[~np.isnan(self.values)]
-        low, high = self.whole or ((values.min(), values.max()) if values.size else (1, 1))
+        low, high = (0, 1) if self._is_plain_rate else (values.min(), values.max()) if values.size else (1, 1)
         if low == high:
             low, high = low - (abs(low) / 2 or 1), high + (abs(high) / 2 or 1)
         return round_scale(np.array([low, high], np.float64), is_log=self.is_log)

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -100,13 +100,8 @@ def check_picture_path(path: Path) -> None:
 
 def save_picture(figure: Figure, path: Path, dpi: int = 150) -> None:
     check_picture_path(path)
-    with writing(path), _for_print():
-        figure.savefig(path, dpi=dpi if is_default("savefig.dpi") else None)
-
-
-@contextlib.contextmanager
-def _for_print() -> Iterator[None]:
-    """Embed TrueType fonts, which journals ask for, and keep an SVG's text as text."""
-    with matplotlib.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}), warnings.catch_warnings():
+    # Journals ask for TrueType fonts, and an SVG keeps its text as text.
+    for_print = matplotlib.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"})
+    with writing(path), for_print, warnings.catch_warnings():
         warnings.filterwarnings("once", "Glyph")
-        yield
+        figure.savefig(path, dpi=dpi if is_default("savefig.dpi") else None)
