@@ -13,11 +13,7 @@ from numpy.typing import ArrayLike
 from runner.clustering.data.fixed import FixedData
 from runner.clustering.geometry.problem import NOISE, Problem
 from runner.clustering.geometry.spanning import MAX_PAIRWISE_ROWS
-from runner.clustering.optimum.certificates import (
-    Reached,
-    certificate_of,
-    criteria_reached,
-)
+from runner.clustering.optimum.certificates import Reached, certificate_of, criteria_reached
 from runner.clustering.optimum.complete.choice import FEW
 from runner.clustering.optimum.effort import LEFT, UNLIMITED, effort_of
 from runner.clustering.optimum.search import BUDGET, QUICK, search, search_completely
@@ -39,11 +35,6 @@ GivenLabels = Data | None
 TIME_LIMIT = 60.0
 _GRACE = 20_000_000
 """The work that goes into finding a partition, however small the budget."""
-_REASONS = {
-    Ending.FINISHED: "a complete search is beyond {budget}",
-    Ending.TIMED_OUT: "the search reached {time_limit}",
-    Ending.INTERRUPTED: "the search was interrupted",
-}
 _TOLERATED = "the search stopped at {tolerance}"
 _UNDERFLOW = "some points differ by too little to be squared in floating point"
 _ONE_TRIAL = Draws(0, Stream.ALGORITHM, np.zeros(1, np.int64))
@@ -233,7 +224,7 @@ def _judged(
     beaten = not lost and best.cost[0] < cost * (1 - TIE)
     searched = not lost and (standing.proof == "exact" or gap_between(bound, cost) <= TIE)
     certificate = None if beaten else certificate_of(judged) or ("exact" if searched else None)
-    reason = _UNDERFLOW if lost or standing.lost else _TOLERATED if standing.closed else _REASONS[ending]
+    reason = _UNDERFLOW if lost or standing.lost else _TOLERATED if standing.closed else ending.value
     reason = reason.format(**{name: option(name) for name in ("budget", "time_limit", "tolerance")})
     if certificate and not judged.out_of_range[0]:
         bound = max(bound, within(TIE, cost))

@@ -22,9 +22,11 @@ class Progress(NamedTuple):
 
 
 class Ending(enum.Enum):
-    FINISHED = enum.auto()
-    TIMED_OUT = enum.auto()
-    INTERRUPTED = enum.auto()
+    """Each value says why a verdict is then undecided."""
+
+    FINISHED = "a complete search is beyond {budget}"
+    TIMED_OUT = "the search reached {time_limit}"
+    INTERRUPTED = "the search was interrupted"
 
 
 @dataclass(frozen=True)

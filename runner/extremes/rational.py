@@ -1,22 +1,20 @@
 """Quantities of a few points in rational arithmetic, with nothing taken from the kernels."""
 
 import collections
-import functools
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 from runner.core.formulas import Term
+from runner.counterexamples.rational import Table, cost_of, exact_table, optimum, total
 from runner.extremes.candidates import Candidates
 from runner.extremes.objective import Objective, Reading
 
 Rows = tuple[int, ...]
-Table = Sequence[Sequence[Fraction]]
 _MOST_SETS = 300
 _MOST_DISTINCT = 11
 _MOST_DRAWS = 10
-_ZERO = Fraction(0)
 
 
 def recomputed(objective: Objective, one: Candidates) -> dict[Term, Fraction | float]:
@@ -38,41 +36,26 @@ class _OutOfReachError(Exception):
 class _Data:
     def __init__(self, one: Candidates) -> None:
         assert one.labels is not None
-        points = [[Fraction(repr(value)) for value in row] for row in one.points[0].tolist()]
-        weights = [1] * len(points) if one.weights is None else one.weights[0].tolist()
-        self.rows = range(len(points))
+        self.table, self.rows = exact_table(one.points[0], False), range(one.shape.n)
+        weights = [1] * one.shape.n if one.weights is None else one.weights[0].tolist()
         self.weights = [Fraction(repr(each)) for each in weights]
         self.labels: list[int] = one.labels[0].tolist()
-        self.table = [[_sum((x - y) ** 2 for x, y in zip(p, q, strict=True)) for q in points] for p in points]
 
     def cost(self, labels: Sequence[int], table: Table | None = None) -> Fraction:
-        clusters = ([row for row in self.rows if labels[row] == label] for label in set(labels))
-        return _sum(_cluster_cost(table or self.table, self.weights, rows) for rows in clusters)
+        return cost_of(table or self.table, self.weights, labels)
 
     def seeds_cost(self, seeds: Rows) -> Fraction:
-        return _sum(self.weights[row] * min(self.table[seed][row] for seed in seeds) for row in self.rows)
+        return total(self.weights[row] * min(self.table[seed][row] for seed in seeds) for row in self.rows)
 
     def optimum(self, k: int) -> Fraction:
         """Some optimum keeps coincident points together, so each place counts once."""
-        weights = [_ZERO] * len(self.rows)
+        places: dict[int, Fraction] = collections.defaultdict(Fraction)
         for row in self.rows:
-            weights[self.table[row].index(_ZERO)] += self.weights[row]
-        places = tuple(row for row in self.rows if weights[row])
+            places[self.table[row].index(0)] += self.weights[row]
         if len(places) > _MOST_DISTINCT:
             raise _OutOfReachError
-        own = functools.cache(functools.partial(_cluster_cost, self.table, weights))
-
-        @functools.cache
-        def least(rows: Rows, clusters: int) -> Fraction:
-            if clusters == 1 or len(rows) <= clusters:
-                return own(rows) if clusters == 1 else _ZERO
-            rests = (rest for size in range(1, len(rows)) for rest in itertools.combinations(rows[1:], size))
-            return min(
-                own(tuple(row for row in rows if row not in rest)) + least(rest, clusters - 1)
-                for rest in rests
-            )
-
-        return least(places, k)
+        table = [[self.table[row][other] for other in places] for row in places]
+        return optimum(table, list(places.values()), min(k, len(places)))[0]
 
     def seed_sets(self, reading: Reading, objective: Objective) -> dict[Rows, Fraction]:
         """Return the chance of each set of seeds."""
@@ -100,13 +83,13 @@ class _Data:
             masses = {
                 row: each * min(self.table[seed][row] for seed in seeds) for row, each in masses.items()
             }
-        chances = {row: each / _sum(masses.values()) for row, each in masses.items()}
+        chances = {row: each / total(masses.values()) for row, each in masses.items()}
         if draws == 1 or not seeds:
             return chances
         costs, kept = {row: self.seeds_cost((*seeds, row)) for row in chances}, {}
         for row in filter(chances.get, chances):
-            tied = _sum(chances[other] for other in chances if costs[other] == costs[row])
-            worse = _sum(chances[other] for other in chances if costs[other] > costs[row])
+            tied = total(chances[other] for other in chances if costs[other] == costs[row])
+            worse = total(chances[other] for other in chances if costs[other] > costs[row])
             kept[row] = ((tied + worse) ** draws - worse**draws) * chances[row] / tied
         return kept
 
@@ -121,11 +104,8 @@ class _Data:
         """Return a rival's cost less the true partition's, after the Kleinberg transform that favours it."""
         ours, theirs, table = self.labels, list(rival), [list(row) for row in self.table]
         for i, j in itertools.permutations(self.rows, 2):
-            if (
-                ours[i] == ours[j]
-                and theirs[i] == theirs[j]
-                and theirs.count(theirs[i]) < ours.count(ours[i])
-            ):
+            is_together = ours[i] == ours[j] and theirs[i] == theirs[j]
+            if is_together and theirs.count(theirs[i]) < ours.count(ours[i]):
                 table[i][j] *= shrink**2
         return self.cost(theirs, table) - self.cost(ours, table)
 
@@ -137,11 +117,11 @@ def _value(data: _Data, reading: Reading, objective: Objective, one: Candidates)
     match name:
         case "expected_seeding_cost" | "expected_seeding_ratio":
             sets = data.seed_sets(reading, objective)
-            cost = _sum(chance * data.seeds_cost(seeds) for seeds, chance in sets.items())
+            cost = total(chance * data.seeds_cost(seeds) for seeds, chance in sets.items())
             return cost if name == "expected_seeding_cost" else cost / data.optimum(cell["k"])
         case "hit_chance" | "miss":
             sets = data.seed_sets(reading, objective)
-            hit = _sum(sets[seeds] for seeds in sets if {data.labels[row] for row in seeds} == clusters)
+            hit = total(sets[seeds] for seeds in sets if {data.labels[row] for row in seeds} == clusters)
             return hit if name == "hit_chance" else 1 - hit
         case "optimal":
             return Fraction(data.cost(data.labels) <= data.optimum(len(clusters)))
@@ -155,12 +135,3 @@ def _value(data: _Data, reading: Reading, objective: Objective, one: Candidates)
             margin = data.margin(rival, Fraction(repr(cell["shrink"])))
             return margin if name == "margin" else Fraction(margin < 0)
     raise _OutOfReachError
-
-
-def _cluster_cost(table: Table, weights: Sequence[Fraction], rows: Sequence[int]) -> Fraction:
-    pairs = _sum(weights[i] * weights[j] * table[i][j] for i, j in itertools.combinations(rows, 2))
-    return pairs / _sum(weights[row] for row in rows)
-
-
-def _sum(values: Iterable[Fraction]) -> Fraction:
-    return sum(values, _ZERO)

@@ -3,7 +3,10 @@
 import contextlib
 import csv
 import io
+import pickle
 import re
+import subprocess
+import sys
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -13,13 +16,12 @@ from typing import Any
 import numpy as np
 
 from runner.core.errors import InputError, suggest
-from runner.files import arff, libsvm, phylip, storage, tsplib
+from runner.files import arff, libsvm, phylip, storage, tsplib, unpacking
 from runner.files.frames import sheet_of
 from runner.files.numbers import is_number
 from runner.files.options import Options, option, quoted
 from runner.files.sheet import TEXT, Sheet
 from runner.files.text import Text, decode
-from runner.files.unpacking import unpacked
 
 _UNSUPPORTED = {
     b"\x89HDF": "an HDF5 file",
@@ -142,7 +144,13 @@ def _one_of(file: str, arrays: Mapping[str, Any], options: Options, spoken_for: 
 
 
 def _unpacked(kind: str, content: bytes) -> Any:
-    return unpacked(kind, content, storage.MAX_ROWS, storage.MAX_CELLS)
+    """Return what `unpacking` makes of a file in a process of its own, or raise ValueError."""
+    command = [sys.executable, "-P", unpacking.__file__, kind, str(storage.MAX_ROWS), str(storage.MAX_CELLS)]
+    child = subprocess.run(command, input=content, capture_output=True, check=False)
+    if child.returncode:
+        said = child.stderr.decode(errors="replace").strip().rpartition("\n")[2].rpartition("Error: ")[2]
+        raise ValueError(said if child.returncode == 1 else "it is damaged, or too large")
+    return pickle.loads(child.stdout)
 
 
 def _matrix_market(text: Text) -> Sheet:

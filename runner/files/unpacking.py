@@ -1,25 +1,13 @@
 """The libraries that some damage to a file can crash, each run in a process of its own.
 
-As a script it takes a format, the most rows and the most values, and turns the file on stdin into a pickle on
+This script takes a format, the most rows and the most values, and turns the file on stdin into a pickle on
 stdout. It imports little, to start quickly.
 """
 
 import io
 import math
 import pickle
-import subprocess
 import sys
-from typing import Any
-
-
-def unpacked(kind: str, content: bytes, most_rows: int, most_values: int) -> Any:
-    """Return what one of the functions below makes of a file, or raise ValueError."""
-    command = [sys.executable, "-P", __file__, kind, str(most_rows), str(most_values)]
-    child = subprocess.run(command, input=content, capture_output=True, check=False)
-    if child.returncode:
-        said = child.stderr.decode(errors="replace").strip().rpartition("\n")[2].rpartition("Error: ")[2]
-        raise ValueError(said if child.returncode == 1 else "it is damaged, or too large")
-    return pickle.loads(child.stdout)
 
 
 def _parquet(content: bytes, most_rows: int, most_values: int) -> bytes:
@@ -39,7 +27,7 @@ def _parquet(content: bytes, most_rows: int, most_values: int) -> bytes:
     return stream.getvalue()
 
 
-def _matlab(content: bytes, most_rows: int, most_values: int) -> dict[str, Any]:
+def _matlab(content: bytes, most_rows: int, most_values: int) -> dict[str, object]:
     """Return the variables, dense. A vector has one dimension."""
     from scipy.io import loadmat, whosmat
     from scipy.sparse import issparse
@@ -56,7 +44,7 @@ def _matlab(content: bytes, most_rows: int, most_values: int) -> dict[str, Any]:
     return found
 
 
-def _workbook(content: bytes, most_rows: int, most_values: int) -> dict[str, Any]:
+def _workbook(content: bytes, most_rows: int, most_values: int) -> dict[str, object]:
     """Return the rows of each sheet that has any."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum
 

@@ -1,5 +1,6 @@
 """The same data in any form give a sweep and `certify` the same data set, or the same question."""
 
+import functools
 import io
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist, squareform
 
 import runner
+from runner.files import formats
 from runner.files.reading import read_dataset
 from runner.spec.experiment import load_sweep
 
@@ -20,6 +22,12 @@ GROUPS = np.repeat([0, 1], 6)
 OPTIMUM = 11  # each group of six costs 6 × ¼ across and 4 × 1 along
 FRAME = pd.DataFrame(POINTS, columns=["x", "y"])
 TABLE = squareform(pdist(POINTS))
+
+
+@pytest.fixture(autouse=True)
+def _each_file_is_unpacked_once(monkeypatch):
+    """That starts a process, and most tests read their file three or four times."""
+    monkeypatch.setattr(formats, "_unpacked", functools.cache(formats._unpacked))
 
 
 def saved(name, save):
