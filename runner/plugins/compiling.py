@@ -20,7 +20,7 @@ from numba.extending import is_jitted, overload, register_jitable
 from runner.kernels.caching import Cache
 from runner.plugins import board, compiled_rng
 from runner.plugins.board import KEY_STEP, SEED, STARTED, USUAL
-from runner.plugins.bytecode import plain_instructions
+from runner.plugins.bytecode import names_used, plain_instructions
 from runner.plugins.compiled_rng import rewind
 from runner.plugins.errors import PluginError
 from runner.plugins.fingerprints import Fingerprint, is_users, name_of_generator
@@ -169,7 +169,7 @@ def _jitted(function: Any, mark: str, done: dict[Any, Any]) -> Any:
         names = dict(function.__globals__)
         copy = _renamed(function, f"{mark}_{len(done)}", names)
         done[function] = numba.njit(copy, forceinline=not done)
-        for name in _names(function.__code__):
+        for name in names_used(function.__code__, "LOAD_GLOBAL"):
             if _is_users_function(names.get(name)):
                 names[name] = _jitted(names[name], mark, done)
     return done[function]
@@ -187,7 +187,7 @@ def _renamed(function: Any, mark: str, names: dict[str, Any]) -> Any:
 
 def _may_draw_globally(function: Any) -> bool:
     """Tell whether a function names a global generator, or holds compiled code that we cannot see into."""
-    for value in map(function.__globals__.get, _names(function.__code__)):
+    for value in map(function.__globals__.get, names_used(function.__code__, "LOAD_GLOBAL")):
         is_unseen = is_jitted(value) or (inspect.ismodule(value) and is_users(value.__name__))
         if (
             is_unseen
@@ -209,13 +209,6 @@ def _asks_for_random(code: types.CodeType) -> bool:
 
 def _is_users_function(value: object) -> bool:
     return (inspect.isfunction(value) or is_jitted(value)) and is_users(value.__module__)
-
-
-def _names(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _names(constant)
 
 
 def _digest(function: Any, definition: str, columns: int | None) -> str | None:
