@@ -1,5 +1,7 @@
 """Functions, estimators and arrays that a notebook or a script holds."""
 
+import tomllib
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +15,7 @@ import axiomsweep
 import runner
 from runner.claims.ledger import CLAIMS
 from runner.plugins.decorators import SESSION
-from tests.support import write
+from tests.support import ROOT, write
 
 LINE, LABELS = np.array([[0.0], [1], [10], [12]]), np.array([0, 0, 1, 1])
 CELL = """
@@ -162,5 +164,7 @@ def test_results_are_short_and_both_packages_are_one(run):
     with pytest.raises(runner.InputError, match="either `seed` or `first_failure=True`"):
         runner.replay(cube)
     assert all(getattr(axiomsweep, name) is getattr(runner, name) for name in runner.__all__)
-    assert axiomsweep.__version__ == runner.__version__ == "0.2.0"
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    assert axiomsweep.__version__ == runner.__version__ == version
+    assert f"version: {version}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
     assert [entry["id"].partition("/")[0] for entry in runner.ledger(min(CLAIMS))] == ["discrepancy"]
