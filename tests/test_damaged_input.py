@@ -175,7 +175,8 @@ def test_a_changed_number_is_read_in_its_own_place(name):
 
 
 @pytest.mark.parametrize("name", BINARIES)
-def test_changed_binary_data(name):
+def test_changed_binary_data(name, monkeypatch):
+    monkeypatch.setenv("RUST_BACKTRACE", "0")  # one takes longer than all the rest of a reading
     content = BINARIES[name]()
     if name == "gzip":
         content += b"\0" * 40  # padding, so that some changes leave it whole

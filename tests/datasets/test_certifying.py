@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 from sklearn.utils.estimator_checks import check_estimator
@@ -19,7 +19,13 @@ def assert_unbeaten(points, labels):
     ours = sum(
         ((points[labels == each] - points[labels == each].mean(axis=0)) ** 2).sum() for each in set(labels)
     )
-    assert KMeans(len(set(labels)), n_init=100, random_state=0).fit(points).inertia_ >= ours * (1 - 1e-9)
+    k = len(set(labels))
+    centres = points[np.random.default_rng(0).random((400, len(points))).argsort(axis=1)[:, :k]]
+    for _ in range(10):  # Lloyd's iteration, from all those starts at once
+        squared = cdist(centres.reshape(-1, points.shape[1]), points, "sqeuclidean").reshape(400, k, -1)
+        members = squared.argmin(axis=1)[:, None] == np.arange(k)[:, None]
+        centres = members @ points / np.maximum(members.sum(axis=2, keepdims=True), 1)
+    assert squared.min(axis=1).sum(axis=1).min() == pytest.approx(ours, rel=1e-9)
 
 
 @pytest.mark.parametrize("kind", KINDS)
