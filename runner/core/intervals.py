@@ -13,9 +13,11 @@ Interval = tuple[Numbers, Numbers]
 def clopper_pearson(successes: ArrayLike, trials: ArrayLike, confidence: float) -> Interval:
     """Return the exact two-sided interval of a rate, which keeps a width at 0 and at 1."""
     hits, count = np.broadcast_arrays(np.asarray(successes, np.float64), np.asarray(trials, np.float64))
-    tail = (1 - confidence) / 2
-    low = np.where(hits > 0, _beta_quantile(hits, count - hits + 1, tail), 0.0)
-    high = np.where(hits < count, _beta_quantile(hits + 1, count - hits, 1 - tail), 1.0)
+    # Many cells have the same two numbers, and the quantiles are dear.
+    pairs, places = np.unique(hits + 1j * count, return_inverse=True, equal_nan=False)
+    won, lost, tail = pairs.real, pairs.imag - pairs.real, (1 - confidence) / 2
+    low = np.where(won > 0, _beta_quantile(won, lost + 1, tail), 0.0)[places].reshape(hits.shape)
+    high = np.where(lost > 0, _beta_quantile(won + 1, lost, 1 - tail), 1.0)[places].reshape(hits.shape)
     return np.where(count > 0, low, np.nan), np.where(count > 0, high, np.nan)
 
 

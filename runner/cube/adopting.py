@@ -8,7 +8,7 @@ import xarray as xr
 from runner.core.errors import InputError
 from runner.core.measure import Outcomes
 from runner.cube import chunks
-from runner.cube.encoding import OUT_OF_BUDGET
+from runner.cube.encoding import OUT_OF_BUDGET, record_of
 from runner.cube.kinds.counted import WANTED
 from runner.cube.kinds.trials import Trials
 from runner.cube.opening import open_stored
@@ -33,7 +33,6 @@ def adopt(name: str, dataset: xr.Dataset, target: Storage) -> StoredCube:
     dataset = dataset.expand_dims([each for each in (*axes, "seed") if each not in dataset.dims])
     dataset = dataset.reindex(seed=np.arange(int(dataset["seed"].max()) + 1)).transpose(*axes, "seed")
     labels = {axis: tuple(dataset[axis].values.tolist()) for axis in axes}
-    shape = [len(each) for each in labels.values()]
     identity, facts = manifest.identity, manifest.facts
     settings = {
         key: replace(
@@ -58,13 +57,12 @@ def adopt(name: str, dataset: xr.Dataset, target: Storage) -> StoredCube:
         }
         ends = (dataset["seed"] + 1).where(dataset["state"] > 0, 0).max("seed").transpose(*axes)
         cube.write_cells(known | {WANTED: ends.values})
-        for region in chunks.regions((*shape, layout.length), layout.chunks):
+        for region in layout.regions():
             part = (
                 dataset[list(layout.records)].isel(dict(zip((*axes, "seed"), region, strict=True))).compute()
             )
             outcomes = Outcomes.blank(variables, int(np.prod(chunks.extent(region[:-1]))), part.sizes["seed"])
-            arrays = {**outcomes.values, "state": outcomes.state, OUT_OF_BUDGET: outcomes.budget_marks()}
             for key, array in layout.records.items():
-                arrays[key][:] = part[key].fillna(array.fill).values.reshape(outcomes.state.shape)
+                record_of(outcomes, key).flat[:] = part[key].fillna(array.fill).values
             cube.write_chunk(region, outcomes)
     return open_stored(target)

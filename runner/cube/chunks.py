@@ -6,7 +6,7 @@ and most of the time of a small one.
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,24 +41,20 @@ def _fit(shape: Sequence[int], room: int) -> tuple[int, ...]:
     return tuple(reversed(chunks))
 
 
-def regions(shape: Sequence[int], chunks: Sequence[int]) -> Iterator[Region]:
-    """Yield the part of an array that each chunk covers, in row-major order."""
-    edges = [
-        [slice(start, min(start + size, length)) for start in range(0, length, size)]
-        for length, size in zip(shape, chunks, strict=True)
-    ]
-    return itertools.product(*edges)
+def regions(shape: Sequence[int], chunks: Sequence[int], within: Region = ()) -> Iterator[Region]:
+    """Yield the part of an array that each chunk covers, in row-major order.
 
-
-def overlapping(region: Region, shape: Sequence[int], chunks: Sequence[int]) -> Iterator[Region]:
-    """Yield those of `regions` that hold a part of a box."""
+    within: a box of which each must hold a part.
+    """
     edges = [
         [
             slice(start, min(start + size, length))
             for start in range(part.start // size * size, min(part.stop, length), size)
             if part.start < length
         ]
-        for part, length, size in zip(region, shape, chunks, strict=True)
+        for part, length, size in zip(
+            within or [slice(0, each) for each in shape], shape, chunks, strict=True
+        )
     ]
     return itertools.product(*edges)
 
@@ -102,10 +98,23 @@ def checked(content: bytes) -> Any:
     return CRC32C(location="end").decode(content)
 
 
-def decode(content: bytes, chunks: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Return a whole chunk. Damage raises ValueError or RuntimeError."""
+def decode(
+    content: bytes, chunks: tuple[int, ...], dtype: np.dtype[Any], size: Sequence[int]
+) -> NDArray[Any]:
+    """Return the start of a chunk, of this size. Damage raises ValueError or RuntimeError."""
     if dtype.hasobject:
-        return np.reshape(VLenUTF8().decode(Zstd().decode(checked(content))), chunks)
-    values = np.empty(chunks, dtype)
-    Zstd().decode(checked(content), out=values)
+        values = np.reshape(VLenUTF8().decode(Zstd().decode(checked(content))), chunks)
+    else:
+        values = np.empty(chunks, dtype)
+        Zstd().decode(checked(content), out=values)
+    return values[tuple(map(slice, size))]
+
+
+def read_into(
+    values: NDArray[Any], chunks: tuple[int, ...], read: Callable[[Region], bytes | None]
+) -> NDArray[Any]:
+    """Fill an array from those of its chunks that exist, and return it."""
+    for region in regions(values.shape, chunks):
+        if (content := read(region)) is not None:
+            values[region] = decode(content, chunks, values.dtype, extent(region))
     return values

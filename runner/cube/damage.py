@@ -40,11 +40,7 @@ def find_damage(cube: StoredCube) -> Damage:
     structure = list(draft(layout))
     if cube.shows_records:
         structure += [f"{cube.last_dimension}/c.{at}" for at in range(-(-layout.length // SEED_CHUNK))]
-    records = {
-        layout.key(name, region): region
-        for region in chunks.regions((*layout.shape, layout.length), layout.chunks)
-        for name in layout.records
-    }
+    records = {layout.key(name, region): region for region in layout.regions() for name in layout.records}
     stored = cube.storage.present([*structure, *layout.cell_keys(), *records])
     damage.checked = len(stored)
     damage.files = {key: "damaged" for key in sorted(stored) if _is_damaged(cube.storage, key)}
@@ -102,7 +98,7 @@ def repair(cube: StoredCube, damage: Damage) -> None:
     for key, name in broken.items():
         if name in layout.cell_arrays and not key.endswith(ROOT):
             cube.storage.delete(key)
-    write_structure(cube.storage, layout, draft(layout))
+    write_structure(cube.storage, layout)
     cube.write_cells({name: cube.read_cells(name) for name in layout.manifest.facts})
     cube.mend()
     cube.settle(cube.summarise())

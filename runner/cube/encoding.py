@@ -14,21 +14,26 @@ Encoded = dict[str, bytes]
 """By array, in the order in which they must be written. A chunk that was never written has none."""
 
 
+def record_of(outcomes: Outcomes, name: str) -> NDArray[Any]:
+    """Return the array of some trials that a cube keeps under this name."""
+    if name == OUT_OF_BUDGET:
+        return outcomes.budget_marks()
+    return outcomes.state if name == "state" else outcomes.values[name]
+
+
 @dataclass(frozen=True)
 class ChunkFormat:
     variables: tuple[Variable, ...]
-    marks_budget: bool
+    fills: dict[str, Any]
+    """Of each array, in the order of writing."""
     shape: tuple[int, ...]
     extent: tuple[int, ...]
     """The part of `shape` that lies within the cube."""
 
     def encode(self, outcomes: Outcomes) -> Encoded:
-        arrays = [(each.name, outcomes.values[each.name], each.missing) for each in self.variables]
-        if self.marks_budget:
-            arrays.append((OUT_OF_BUDGET, outcomes.budget_marks(), False))
-        arrays.append(("state", outcomes.state, 0))
         return {
-            name: chunks.encode(each.reshape(self.extent), self.shape, fill) for name, each, fill in arrays
+            name: chunks.encode(record_of(outcomes, name).reshape(self.extent), self.shape, fill)
+            for name, fill in self.fills.items()
         }
 
     def decode(self, encoded: Encoded) -> Outcomes:
@@ -48,5 +53,5 @@ class ChunkFormat:
         return outcomes
 
     def array(self, content: bytes, dtype: np.dtype[Any]) -> NDArray[Any]:
-        values = chunks.decode(content, self.shape, dtype)[tuple(map(slice, self.extent))]
+        values = chunks.decode(content, self.shape, dtype, self.extent)
         return np.ascontiguousarray(values).reshape(-1, self.extent[-1])

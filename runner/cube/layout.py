@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,8 +13,8 @@ from runner.core.identity import Identity, Label, Labels, Setting, as_text
 from runner.core.measure import State, Variable
 from runner.core.parameters import Cell
 from runner.core.revisions import ADAPTER, UNDER
-from runner.cube.chunks import Region, codecs, decode, encode, extent, regions
-from runner.cube.encoding import OUT_OF_BUDGET, ChunkFormat
+from runner.cube.chunks import Region, codecs, encode, extent, regions
+from runner.cube.encoding import ChunkFormat
 from runner.cube.manifest import Manifest, Place
 
 if TYPE_CHECKING:
@@ -26,8 +26,6 @@ SEED_CHUNK = 2**18
 Cells = NDArray[np.bool_]
 """Some of a cube's cells, as an array over its axes."""
 _LABEL_CHUNK = 4096
-_TYPES = {"string": object, "bool": np.bool_, "int64": np.int64, "float64": np.float64}
-"""Those of coordinates."""
 _NO_INTEGER = np.iinfo(np.int64).min
 
 
@@ -40,6 +38,21 @@ class Array(NamedTuple):
     @property
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(object) if isinstance(self.fill, str) else np.asarray(self.fill).dtype
+
+    @property
+    def all_attributes(self) -> dict[str, Any]:
+        return ({"long_name": self.summary} if self.summary else {}) | dict(self.attributes)
+
+
+class Placed(NamedTuple):
+    """An array in a cube."""
+
+    array: Array
+    sizes: Mapping[str, int]
+    """By dimension."""
+    grid: tuple[int, ...]
+    values: NDArray[Any] | None = None
+    """Those of a coordinate, but for the numbers along the last dimension."""
 
 
 _FLAGS = {"flag_values": list(map(int, State)), "flag_meanings": " ".join(State.__members__).lower()}
@@ -115,6 +128,22 @@ class Layout:
         }
         return {name: setting for name, setting in filled.items() if setting.values}
 
+    @functools.cached_property
+    def arrays(self) -> dict[str, Placed]:
+        """Every array: the axes, the other coordinates, the arrays over the axes, and the records."""
+        sizes, last = self.sizes, {self.kind.last_dimension: self.length}
+        arrays = {name: _axis(name, labels) for name, labels in self.labels.items()}
+        arrays |= {name: _coordinate(setting, self.labels) for name, setting in self.coordinates.items()}
+        arrays |= {name: Placed(each, sizes, self.cell_chunks) for name, each in self.cell_arrays.items()}
+        arrays |= {name: Placed(each, sizes | last, self.chunks) for name, each in self.records.items()}
+        if self.kind.shows_records:
+            arrays[self.kind.last_dimension] = Placed(Array(0, ""), last, (SEED_CHUNK,))
+        return arrays
+
+    def regions(self, within: Region = ()) -> Iterator[Region]:
+        """Yield the chunks of the records: all, or those that hold a part of a box."""
+        return regions((*self.shape, self.length), self.chunks, within)
+
     def key(self, name: str, region: Region, grid: Sequence[int] | None = None) -> str:
         """Return the key of an array's chunk. Only a coordinate needs its `grid` to be given."""
         if grid is None:
@@ -135,11 +164,9 @@ class Layout:
         every = list(regions(self.shape, self.cell_chunks))
         return [self.key(name, region) for name in self.cell_arrays for region in every]
 
-    def key_encoding(self, name: str) -> dict[str, Any]:
-        return {"name": "v2" if name in self.renamed else "default", "configuration": {"separator": "."}}
-
     def chunk_format(self, region: Region) -> ChunkFormat:
-        return ChunkFormat(self.variables, OUT_OF_BUDGET in self.records, self.chunks, extent(region))
+        fills = {name: each.fill for name, each in self.records.items()}
+        return ChunkFormat(self.variables, fills, self.chunks, extent(region))
 
     def numbers(self, cells: Region) -> NDArray[np.int64]:
         """Return the numbers of a box of cells, which ascend."""
@@ -194,47 +221,34 @@ class Layout:
 
 def draft(layout: Layout) -> dict[str, bytes]:
     """Return all of a cube's array metadata, and its coordinates but for the seed numbers, by their keys."""
-    documents, sizes, last = {}, layout.sizes, {layout.kind.last_dimension: layout.length}
+    files = {f"{name}/{ROOT}": json.dumps(each).encode() for name, each in array_documents(layout).items()}
+    for name, (array, _, grid, values) in layout.arrays.items():
+        if values is not None:
+            files |= layout.encoded(name, values, grid, array)
+    return files
 
-    def describe(name: str, along: Mapping[str, int], grid: Sequence[int], array: Array) -> None:
-        documents[f"{name}/{ROOT}"] = _array_document(along, grid, array, layout.key_encoding(name))
 
-    coordinates: dict[str, tuple[tuple[str, ...], NDArray[Any], Array]] = {
-        name: ((name,), np.array(labels, object), Array(type(labels[0])(), ""))
-        for name, labels in layout.labels.items()
+def array_documents(layout: Layout) -> dict[str, Any]:
+    """Return each array's metadata, by its name."""
+    return {
+        name: {
+            "shape": list(sizes.values()),
+            "data_type": "string" if array.dtype.hasobject else array.dtype.name,
+            "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": list(grid)}},
+            "chunk_key_encoding": {
+                "name": "v2" if name in layout.renamed else "default",
+                "configuration": {"separator": "."},
+            },
+            "fill_value": np.asarray(array.fill).item() if array.fill == array.fill else "NaN",
+            "codecs": codecs(array.dtype),
+            "attributes": array.all_attributes,
+            **({"dimension_names": list(sizes)} if sizes else {}),
+            "zarr_format": 3,
+            "node_type": "array",
+            "storage_transformers": [],
+        }
+        for name, (array, sizes, grid, _) in layout.arrays.items()
     }
-    for name, setting in layout.coordinates.items():
-        coordinates[name] = (setting.along, *_coordinate(setting, layout.labels))
-    for name, (along, values, array) in coordinates.items():
-        grid = tuple(min(_LABEL_CHUNK, round(2 ** (16 / len(along)))) for _ in along)
-        describe(name, {axis: sizes[axis] for axis in along}, grid, array)
-        documents |= layout.encoded(name, values, grid, array)
-    for name, array in layout.cell_arrays.items():
-        describe(name, sizes, layout.cell_chunks, array)
-    for name, array in layout.records.items():
-        describe(name, sizes | last, layout.chunks, array)
-    if layout.kind.shows_records:
-        describe(layout.kind.last_dimension, last, [SEED_CHUNK], Array(0, ""))
-    return documents
-
-
-def _array_document(
-    sizes: Mapping[str, int], grid: Sequence[int], array: Array, key_encoding: Mapping[str, Any]
-) -> bytes:
-    document = {
-        "shape": list(sizes.values()),
-        "data_type": "string" if array.dtype.hasobject else array.dtype.name,
-        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": list(grid)}},
-        "chunk_key_encoding": key_encoding,
-        "fill_value": np.asarray(array.fill).item() if array.fill == array.fill else "NaN",
-        "codecs": codecs(array.dtype),
-        "attributes": ({"long_name": array.summary} if array.summary else {}) | dict(array.attributes),
-        **({"dimension_names": list(sizes)} if sizes else {}),
-        "zarr_format": 3,
-        "node_type": "array",
-        "storage_transformers": [],
-    }
-    return json.dumps(document).encode()
 
 
 def grid_of(document: Mapping[str, Any]) -> tuple[int, ...]:
@@ -244,28 +258,6 @@ def grid_of(document: Mapping[str, Any]) -> tuple[int, ...]:
 def chunk_key(name: str, region: Region, grid: Sequence[int], renamed: bool) -> str:
     index = [str(part.start // size) for part, size in zip(region, grid, strict=True)]
     return f"{name}/" + ".".join((index or ["0"]) if renamed else ["c", *index])
-
-
-def read_coordinate(
-    get: Callable[[str], bytes | None], name: str, document: Mapping[str, Any]
-) -> NDArray[Any]:
-    """Return a whole array that has every chunk. Damage raises ValueError or RuntimeError."""
-    dtype = np.dtype(_TYPES[document["data_type"]])
-    values, grid = np.empty(document["shape"], dtype), grid_of(document)
-    for region in regions(values.shape, grid):
-        key = chunk_key(name, region, grid, document["chunk_key_encoding"]["name"] == "v2")
-        if (content := get(key)) is None:
-            raise ValueError(f"{key} is missing")
-        values[region] = decode(content, grid, dtype)[tuple(map(slice, extent(region)))]
-    return values
-
-
-def array_documents(documents: Mapping[str, bytes]) -> dict[str, Any]:
-    """Return each array's metadata, by its name."""
-    suffix = f"/{ROOT}"
-    return {
-        key.removesuffix(suffix): json.loads(text) for key, text in documents.items() if key.endswith(suffix)
-    }
 
 
 def root_document(layout: Layout, arrays: Mapping[str, Any]) -> bytes:
@@ -279,8 +271,13 @@ def root_document(layout: Layout, arrays: Mapping[str, Any]) -> bytes:
     return json.dumps(root, ensure_ascii=False).encode()
 
 
-def _coordinate(setting: Setting, labels: Labels) -> tuple[NDArray[Any], Array]:
-    """Return a setting's values and their array. It is NaN or "" where no cell uses it."""
+def _axis(name: str, labels: Sequence[Label]) -> Placed:
+    array = Array(type(labels[0])(), "")
+    return Placed(array, {name: len(labels)}, (_LABEL_CHUNK,), np.array(labels, array.dtype))
+
+
+def _coordinate(setting: Setting, labels: Labels) -> Placed:
+    """Return a setting as an array. It is NaN or "" where no cell uses it."""
     types = {type(value) for value in setting.values.values()}
     fill = _NO_INTEGER if types == {int} else np.nan if types <= {int, float} else ""
     shape = [len(labels[axis]) for axis in setting.along]
@@ -292,4 +289,6 @@ def _coordinate(setting: Setting, labels: Labels) -> tuple[NDArray[Any], Array]:
     for key, value in setting.values.items():
         index = tuple(place[label] for place, label in zip(places, key, strict=True))
         values[index] = as_text(value) if fill == "" else value
-    return values, Array(fill, "", {"_FillValue": fill} if types == {int} and not whole else {})
+    array = Array(fill, "", {"_FillValue": fill} if types == {int} and not whole else {})
+    grid = tuple(min(_LABEL_CHUNK, round(2 ** (16 / len(shape)))) for _ in shape)
+    return Placed(array, dict(zip(setting.along, shape, strict=True)), grid, values)

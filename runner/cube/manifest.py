@@ -5,7 +5,7 @@ import json
 import re
 import typing
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -167,7 +167,7 @@ class Manifest:
             "identity": self.identity.to_json(),
             # netCDF has no booleans among its attributes.
             **{name: int(each) if isinstance(each, bool) else each for name, each in scalars.items()},
-            **{name: json.dumps(each, ensure_ascii=False, default=asdict) for name, each in nested.items()},
+            **{name: json.dumps(each, ensure_ascii=False, default=vars) for name, each in nested.items()},
         }
 
     @classmethod

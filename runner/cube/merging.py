@@ -1,6 +1,6 @@
 """One sorted cube from several. A parameter that they fix at different values becomes an axis."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -154,33 +154,23 @@ def _history(cubes: Sequence[StoredCube]) -> dict[str, Any]:
 
 
 def _dependencies(cubes: Sequence[StoredCube], lifted: Sequence[Layout]) -> tuple[Dependency, ...]:
-    """Unite what the cubes' code used. One cube may well have read several files of one name."""
+    """Unite what the cubes' code used."""
     united: dict[tuple[str, str, str], Dependency] = {}
     for cube, layout in zip(cubes, lifted, strict=True):
-        earlier = _versions(united.values())
-        for (kind, name), versions in _versions(cube.manifest.dependencies).items():
-            before = earlier.get((kind, name), set())
-            if (ours := versions - before) and (theirs := before - versions):
-                which = f"{name} {min(ours)}" if kind == "package" else f"a file {name}"
-                other = min(theirs) if kind == "package" else "other contents"
-                raise IdentityError(
-                    f"{cube.storage} was computed with {which}, and a cube before it with {other}. "
-                    "Compute one of them again, with what the other used."
-                )
+        for each, version in provenance.replaced(united.values(), cube.manifest.dependencies):
+            name = each.name.rpartition("/")[2]
+            which = f"{name} {version}" if each.kind == "package" else f"a file {name}"
+            other = each.version if each.kind == "package" else "other contents"
+            raise IdentityError(
+                f"{cube.storage} was computed with {which}, and a cube before it with {other}. "
+                "Compute one of them again, with what the other used."
+            )
         added = {axis: labels[0] for axis, labels in layout.labels.items()}
         for each in cube.manifest.dependencies:
             united.setdefault(
                 (each.kind, each.name, each.version), replace(each, cell={**added, **each.cell})
             )
     return tuple(united.values())
-
-
-def _versions(dependencies: Iterable[Dependency]) -> dict[tuple[str, str], set[str]]:
-    """A file counts by its last name, since its folders depend on where its run was started."""
-    found: dict[tuple[str, str], set[str]] = {}
-    for each in dependencies:
-        found.setdefault((each.kind, each.name.rpartition("/")[2]), set()).add(each.version)
-    return found
 
 
 def _reasons(sources: Sequence[Source], name: str, marked: Cells) -> Reasons:

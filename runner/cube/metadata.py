@@ -5,11 +5,9 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from runner.core.errors import InputError
 from runner.core.sweep import MAX_CELLS, MAX_SEEDS
-from runner.cube.layout import Layout, grid_of
+from runner.cube.layout import Layout, array_documents, grid_of
 
 DOCUMENTS = ("zarr.json", ".zarray", ".zmetadata")
 """The files in which Zarr's two formats name codecs."""
@@ -23,6 +21,7 @@ _DATA_CODECS = frozenset(
 """Those whose bytes hold nothing but data. Some others, such as pickle, run code."""
 _MOST_CHUNK_VALUES = 2**27
 _OUR_CODECS = ["zstd", "crc32c"]
+_ENCODING = ("data_type", "fill_value", "chunk_grid", "chunk_key_encoding")
 
 
 def check_document(where: object, content: bytes) -> None:
@@ -90,33 +89,23 @@ def check_sizes(arrays: Mapping[str, Any], axes: Sequence[str]) -> None:
 
 def check_arrays(arrays: Mapping[str, Any], layout: Layout) -> None:
     """Raise one of FAULTS unless each array is as the layout says, since chunks are read without Zarr."""
-    sizes = layout.sizes
-    along = sizes | {layout.kind.last_dimension: layout.length}
-    expected = {name: (along, layout.chunks, each) for name, each in layout.records.items()}
-    expected |= {name: (sizes, layout.cell_chunks, each) for name, each in layout.cell_arrays.items()}
-    for name, (dimensions, chunks, (fill, _, attributes)) in expected.items():
+    for name, expected in array_documents(layout).items():
         array = arrays[name]
-        found = (array["shape"], array.get("dimension_names") or [], list(grid_of(array)))
-        _require(found == (list(dimensions.values()), list(dimensions), list(chunks)), name)
-        _require(
-            array["data_type"] == ("string" if isinstance(fill, str) else np.asarray(fill).dtype.name), name
-        )
-        _require(array["fill_value"] == (fill if fill == fill else "NaN"), name)
-        _require(
-            array["attributes"].keys() - {"long_name", "flag_values", "flag_meanings"} <= {"_FillValue"}, name
-        )
-        _require(array["attributes"].get("_FillValue") == attributes.get("_FillValue"), name)
-        _require(array["chunk_key_encoding"] == layout.key_encoding(name), name)
-    for name, along_axes in (
-        {axis: (axis,) for axis in sizes} | {name: each.along for name, each in layout.coordinates.items()}
-    ).items():
-        _require((arrays[name].get("dimension_names") or []) == list(along_axes), name)
-        _require(arrays[name]["shape"] == [sizes[axis] for axis in along_axes], name)
+        _require(array["shape"] == expected["shape"], name)
+        _require((array.get("dimension_names") or None) == expected.get("dimension_names"), name)
+        if name in layout.records or name in layout.cell_arrays:
+            _require(all(array[key] == expected[key] for key in _ENCODING), name)
+            _require(_meaningful(array["attributes"]) == _meaningful(expected["attributes"]), name)
     for name, array in arrays.items():
         first, *others = array["codecs"]
         _require([each["name"] for each in others] == _OUR_CODECS, name)
         _require(first["name"] == ("vlen-utf8" if array["data_type"] == "string" else "bytes"), name)
         _require(first.get("configuration", {}).get("endian", "little") == "little", name)
+
+
+def _meaningful(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the attributes by which xarray might change an array's values."""
+    return {key: each for key, each in attributes.items() if not key.startswith(("long_name", "flag_"))}
 
 
 def _require(holds: bool, what: str) -> None:

@@ -4,13 +4,18 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from runner.core.errors import InputError
+from runner.core.identity import Label
 from runner.cube import chunks, metadata, upgrade
 from runner.cube.kinds import KINDS
-from runner.cube.layout import ROOT, Layout, grid_of, read_coordinate
+from runner.cube.layout import ROOT, Layout, chunk_key, grid_of
 from runner.cube.manifest import FORMAT_VERSION, Manifest
 from runner.cube.storage import Storage, missing
 from runner.cube.stored import StoredCube
+
+_LABEL_TYPES = {"string": object, "bool": np.bool_, "int64": np.int64, "float64": np.float64}
 
 
 def read_root(storage: Storage) -> dict[str, Any] | None:
@@ -55,7 +60,7 @@ def open_stored(storage: Storage) -> StoredCube:
     manifest, arrays = read_manifest(storage, root["attributes"]), root["consolidated_metadata"]["metadata"]
     try:
         metadata.check_sizes(arrays, manifest.axes)
-        layout = _layout(storage, root, manifest)
+        layout = _layout(storage, arrays, manifest)
         cube = upgrade.with_arrays(layout.kind(storage, layout, arrays), root["attributes"])
         metadata.check_arrays(cube.arrays, cube.layout)
         # Plain xarray would read a missing chunk as zeros, and so give every result a wrong label.
@@ -66,8 +71,6 @@ def open_stored(storage: Storage) -> StoredCube:
         ]
         if lost := missing(storage, needed):
             raise ValueError(f"{min(lost)} is missing")
-        if any(len(set(labels)) < len(labels) for labels in layout.labels.values()):
-            raise ValueError("an axis repeats a label")
         upgrade.fill_arrays(cube, layout, root["attributes"])
     except InputError:
         raise
@@ -76,11 +79,22 @@ def open_stored(storage: Storage) -> StoredCube:
     return cube
 
 
-def _layout(storage: Storage, root: Mapping[str, Any], manifest: Manifest) -> Layout:
-    kind, arrays = KINDS[manifest.kind], root["consolidated_metadata"]["metadata"]
-    labels = {
-        name: tuple(read_coordinate(storage.get, name, arrays[name]).tolist()) for name in manifest.axes
-    }
-    records, first = arrays[list(kind.records(manifest))[-1]], arrays[next(iter(kind.cell_arrays(manifest)))]
+def _layout(storage: Storage, arrays: Mapping[str, Any], manifest: Manifest) -> Layout:
+    kind = KINDS[manifest.kind]
     renamed = frozenset(name for name, each in arrays.items() if each["chunk_key_encoding"]["name"] == "v2")
+    labels = {name: _labels(storage, name, arrays[name], name in renamed) for name in manifest.axes}
+    records, first = arrays[list(kind.records(manifest))[-1]], arrays[next(iter(kind.cell_arrays(manifest)))]
     return Layout(kind, manifest, labels, records["shape"][-1], grid_of(records), grid_of(first), renamed)
+
+
+def _labels(storage: Storage, axis: str, document: Mapping[str, Any], renamed: bool) -> tuple[Label, ...]:
+    def read(region: chunks.Region) -> bytes:
+        if (content := storage.get(key := chunk_key(axis, region, grid_of(document), renamed))) is None:
+            raise ValueError(f"{key} is missing")
+        return content
+
+    values = np.empty(document["shape"], _LABEL_TYPES[document["data_type"]])
+    labels = tuple(chunks.read_into(values, grid_of(document), read).tolist())
+    if len(set(labels)) < len(labels):
+        raise ValueError("an axis repeats a label")
+    return labels

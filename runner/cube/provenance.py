@@ -1,12 +1,15 @@
 """What a cube remembers of its runs: their experiment, their versions and their pace."""
 
+import collections
 import datetime
 import functools
 import importlib.metadata
 import json
 import platform
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
+from runner.core.dependencies import Dependency, Used
 from runner.core.identity import Labels
 from runner.core.study import Study
 from runner.core.sweep import Sweep
@@ -59,6 +62,30 @@ def deciding_versions(manifest: Manifest | None = None) -> tuple[str | None, ...
     """Return the versions on which the built-ins' values depend: those of a cube's last run, or today's."""
     found = manifest.runs[-1].versions if manifest and manifest.runs else versions()
     return tuple(found.get(name) for name in ("axiomsweep", "python", "numpy", "numba", "scipy"))
+
+
+def replaced(
+    stored: Collection[Dependency], seen: Collection[Dependency | Used]
+) -> list[tuple[Dependency, str]]:
+    """Return each stored dependency that is now seen in another version, with that version.
+
+    A file counts by its last name, since its folders depend on where its run was started. Code may well
+    read several files of one name.
+    """
+
+    def key(each: Dependency | Used) -> tuple[str, str]:
+        return each.kind, each.name.rpartition("/")[2]
+
+    before: dict[tuple[str, str], set[str]] = collections.defaultdict(set)
+    today = before.copy()
+    for versions, sightings in ((before, stored), (today, seen)):
+        for each in sightings:
+            versions[key(each)].add(each.version)
+    return [
+        (each, min(new))
+        for each in stored
+        if each.version not in today[key(each)] and (new := today[key(each)] - before[key(each)])
+    ]
 
 
 def now() -> str:

@@ -3,7 +3,7 @@
 import functools
 import json
 import uuid
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,12 +14,11 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from runner.core.errors import AxiomsweepError, InputError
-from runner.cube import metadata
-from runner.cube.chunks import Region, regions
-from runner.cube.layout import ROOT, Layout, array_documents, draft, grid_of, read_coordinate
+from runner.cube.chunks import Region
+from runner.cube.layout import ROOT, Layout, grid_of
 from runner.cube.manifest import ATTRIBUTES, Manifest
 from runner.cube.opening import open_stored, read_manifest
-from runner.cube.stored import BIRTH, DamagedCubeError, StoredCube
+from runner.cube.stored import BIRTH, StoredCube
 
 _VOUCHED = "summarised_from"
 
@@ -55,46 +54,30 @@ def read_dataset(cube: StoredCube) -> xr.Dataset:
     if layout.kind.shows_records:
         snapshot, birth = replace(cube), cube.storage.get(BIRTH)
         values |= {name: _Records(snapshot, birth, name).lazy() for name in layout.records}
-    try:
-        return as_dataset(layout, cube.arrays, cube.storage.get, values)
-    except InputError:
-        raise
-    except metadata.FAULTS:
-        raise DamagedCubeError(cube.storage, "a coordinate") from None
+    return as_dataset(layout, values)
 
 
-def unstored_dataset(layout: Layout, values: Mapping[str, Any]) -> xr.Dataset:
-    """Return the Dataset that a stored cube of this layout would give, if its arrays had these values."""
-    documents = draft(layout)
-    return as_dataset(layout, array_documents(documents), documents.get, values)
-
-
-def as_dataset(
-    layout: Layout, arrays: Mapping[str, Any], get: Callable[[str], bytes | None], values: Mapping[str, Any]
-) -> xr.Dataset:
+def as_dataset(layout: Layout, values: Mapping[str, Any]) -> xr.Dataset:
     """Join the records and summaries in `values`, with NaN where one is missing, to their coordinates."""
 
-    def variable(name: str, data: Any) -> xr.Variable:
-        attributes, encoding = dict(arrays[name]["attributes"]), {}
+    def variable(name: str) -> xr.Variable:
+        array, sizes, _, labels = layout.arrays[name]
+        attributes, encoding = array.all_attributes, {}
+        data = values[name] if labels is None else masked(labels, attributes)
         if "_FillValue" in attributes:
-            encoding = {
-                "dtype": np.dtype(arrays[name]["data_type"]),
-                "_FillValue": attributes.pop("_FillValue"),
-            }
-        return xr.Variable(arrays[name].get("dimension_names") or (), data, attributes, encoding)
+            encoding = {"dtype": array.dtype, "_FillValue": attributes.pop("_FillValue")}
+        return xr.Variable(tuple(sizes), data, attributes, encoding)
 
-    coordinates: dict[str, Any] = {
-        name: variable(name, masked(read_coordinate(get, name, arrays[name]), arrays[name]["attributes"]))
-        for name in (*layout.labels, *layout.coordinates)
-    }
+    coordinates: dict[str, Any] = {name: variable(name) for name in (*layout.labels, *layout.coordinates)}
     names = list(layout.cell_arrays)
     if layout.kind.shows_records:
         names = [*layout.records, *names]
         # The seed numbers are a range, and reading a hundred million of them would take a gigabyte.
         coordinates[layout.kind.last_dimension] = pd.RangeIndex(layout.length)
-    variables = {name: variable(name, values[name]) for name in names}
-    dataset = xr.Dataset(variables, coordinates, layout.manifest.attributes())
-    return vouched(evenly_chunked(in_order(dataset, layout)))
+    dataset = xr.Dataset({name: variable(name) for name in names}, coordinates, layout.manifest.attributes())
+    if order := {name: np.argsort(layout.labels[name]) for name in layout.unsorted_axes}:
+        dataset = evenly_chunked(dataset.isel(order))
+    return vouched(dataset)
 
 
 def masked(values: NDArray[Any], attributes: Mapping[str, Any]) -> NDArray[Any]:
@@ -120,7 +103,7 @@ class _Records:
         places = np.ndindex(*map(len, sizes))
         graph = {
             (name, *place): (functools.partial(self._read, region),)
-            for place, region in zip(places, regions(shape, layout.chunks), strict=True)
+            for place, region in zip(places, layout.regions(), strict=True)
         }
         sample = masked(np.zeros((0,) * len(shape), array.dtype), array.attributes)
         return da.Array(graph, name, sizes, meta=sample)
@@ -145,20 +128,12 @@ class _Records:
 
 def evenly_chunked(dataset: xr.Dataset) -> xr.Dataset:
     """Sorting a grown axis leaves chunks of uneven size, which Zarr cannot write."""
-    uneven = (
-        name
-        for name, each in dataset.data_vars.items()
-        if each.chunks and any(len(set(sizes[:-1])) > 1 or sizes[-1] > sizes[0] for sizes in each.chunks)
-    )
-    dataset = dataset.assign(
-        {
-            name: dataset[name].chunk(
-                dict(zip(dataset[name].dims, dataset[name].data.chunksize, strict=True))
-            )
-            for name in uneven
-        }
-    )
-    return dataset
+    evened = {
+        name: each.chunk(dict(zip(each.dims, each.data.chunksize, strict=True)))
+        for name, each in dataset.data_vars.variables.items()
+        if any(len(set(sizes[:-1])) > 1 or sizes[-1] > sizes[0] for sizes in each.chunks or ())
+    }
+    return dataset.assign(evened)
 
 
 def vouched(dataset: xr.Dataset) -> xr.Dataset:
@@ -177,7 +152,3 @@ def _arrays_of(dataset: xr.Dataset) -> dict[Hashable, str | None]:
     along = {name: array for name, array in dataset.data_vars.variables.items() if "seed" in array.dims}
     names = {name: array.data.name if array.chunks else None for name, array in along.items()}
     return names | {"": f"{list(dataset.variables)} {dataset.attrs.get('confidence')}" if along else None}
-
-
-def in_order(dataset: xr.Dataset, layout: Layout) -> xr.Dataset:
-    return dataset.isel({name: dataset[name].values.argsort() for name in layout.unsorted_axes})

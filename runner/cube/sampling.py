@@ -1,7 +1,7 @@
 """A sample of a cube's stored trials, for computing again. The same cube always gives the same sample."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,16 +31,10 @@ class StoredTrial:
     """Those that the cube knows. None says that the trial gave no value."""
 
 
-def sample(
-    cube: StoredCube,
-    count: int,
-    cells: Cells | None = None,
-    also: Iterable[tuple[Mapping[str, Label], int]] = (),
-) -> list[StoredTrial]:
-    """Return up to `count` trials from all over a cube, of early and late seeds, and any that are asked for.
+def sample(cube: StoredCube, count: int, cells: Cells | None = None) -> list[StoredTrial]:
+    """Return up to `count` trials from all over a cube, of early and late seeds.
 
     cells: those to choose from, by default all.
-    also: the labels and the seed of further trials. One that the cube does not keep is left out.
     """
     layout, regions = cube.layout, list(cube.cell_regions())
     groups = np.empty(math.prod(layout.shape), np.int64)
@@ -49,7 +43,6 @@ def sample(
     candidates = np.flatnonzero(cube.with_results() & (True if cells is None else cells))
     chosen = _spread(layout, candidates, groups, count)
     quotas = count // max(len(chosen), 1) + (np.arange(len(chosen)) < count % max(len(chosen), 1))
-    asked = [(number, seed) for labels, seed in also if (number := _number_of(layout, labels)) is not None]
 
     found = {}
     for group in np.unique(groups[chosen]).tolist():
@@ -60,13 +53,6 @@ def sample(
             ran = np.flatnonzero(np.isin(kept.outcomes.state[row], RAN))
             for column in ran[np.linspace(0, len(ran) - 1, min(quota, len(ran))).round().astype(int)]:
                 found[number, int(kept.seeds[row, column])] = _trial(layout, number, kept, row, column)
-    for group in {int(groups[number]) for number, _ in asked}:
-        here = [(number, seed) for number, seed in asked if groups[number] == group]
-        kept, numbers = cube.kept(regions[group], [seed for _, seed in here]), layout.numbers(regions[group])
-        for number, seed in here:
-            row = int(np.searchsorted(numbers, number))
-            for column in np.flatnonzero((kept.seeds[row] == seed) & np.isin(kept.outcomes.state[row], RAN)):
-                found[number, seed] = _trial(layout, number, kept, row, column)
     return [found[key] for key in sorted(found)]
 
 
@@ -92,15 +78,6 @@ def _spread(
     others = shuffled[~np.isin(shuffled, covering)]
     others = others[np.argsort(~np.isin(groups[others], groups[covering]), kind="stable")]
     return np.concatenate([covering, others[: max(count // 2 - len(covering), 0)]])
-
-
-def _number_of(layout: Layout, labels: Mapping[str, Label]) -> int | None:
-    number = 0
-    for axis, own in layout.labels.items():
-        if labels.get(axis) not in own:
-            return None
-        number = number * len(own) + own.index(labels[axis])
-    return number
 
 
 def _trial(layout: Layout, number: int, kept: Kept, row: int, column: int | np.integer) -> StoredTrial:

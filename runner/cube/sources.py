@@ -51,13 +51,8 @@ class Source:
         outcomes = Outcomes.blank(self.merged.variables, len(numbers), seeds.stop - seeds.start)
         for group in np.unique(groups[present]):
             here = np.flatnonzero(present & (groups == group))
-            for own in self.cube.seed_regions(self._regions[group], seeds.stop):
-                first, end = max(own[-1].start, seeds.start), min(own[-1].stop, seeds.stop)
-                if first < end:
-                    part = self.cube.read_chunk(own).part(
-                        (rows[here], slice(first - own[-1].start, end - own[-1].start))
-                    )
-                    outcomes.put((here, slice(first - seeds.start, end - seeds.start)), part)
+            stored = self.cube.read_trials((*self._regions[group], seeds))
+            outcomes.put(here, stored.part(rows[here]))
         return outcomes
 
 

@@ -125,11 +125,8 @@ class StoredCube(abc.ABC):
         """Return the cells that have trials with a result, from few chunks."""
 
     @abc.abstractmethod
-    def kept(self, cells: Region, seeds: Sequence[int] | int) -> Kept:
-        """Return single trials of the cells that share chunks.
-
-        seeds: those that must be among them if the cube keeps them, or about how many are wanted a cell.
-        """
+    def kept(self, cells: Region, count: int) -> Kept:
+        """Return single trials of the cells that share chunks, of which about so many are wanted a cell."""
 
     @abc.abstractmethod
     def forget(self, dropped: Cells) -> Cells:
@@ -192,20 +189,18 @@ class StoredCube(abc.ABC):
 
     def seed_regions(self, cells: Region, seeds: int) -> Iterator[Region]:
         """Yield those cells' chunks, as far as they hold any of the first `seeds` seeds."""
-        size = self.layout.chunks[-1]
-        for start in range(0, min(seeds, self.layout.length), size):
-            yield (*cells, slice(start, min(start + size, self.layout.length)))
+        return self.layout.regions((*cells, slice(0, seeds)))
+
+    def whole(self, cells: Region) -> Region:
+        """Return all the records of some cells. That is one chunk, unless they are trials."""
+        return (*cells, slice(0, self.layout.length))
 
     def read_cells(self, name: str) -> NDArray[Any]:
         """Return a whole array over the axes."""
         layout, array = self.layout, self.layout.cell_arrays[name]
         values = np.full(layout.shape, array.fill, array.dtype)
         try:
-            for region in chunks.regions(layout.shape, layout.cell_chunks):
-                if (content := self.read_bytes(name, region)) is not None:
-                    whole = chunks.decode(content, layout.cell_chunks, values.dtype)
-                    values[region] = whole[tuple(map(slice, chunks.extent(region)))]
-            return values
+            return chunks.read_into(values, layout.cell_chunks, lambda region: self.read_bytes(name, region))
         except InputError:
             raise
         except (ValueError, RuntimeError):
@@ -238,7 +233,7 @@ class StoredCube(abc.ABC):
         """Return the trials of any box of cells and seeds, which may span chunks or pass the cube's ends."""
         layout, wanted = self.layout, chunks.extent(region)
         outcomes = Outcomes.blank(layout.variables, math.prod(wanted[:-1]), wanted[-1])
-        for own in chunks.overlapping(region, (*layout.shape, layout.length), layout.chunks):
+        for own in layout.regions(region):
             stored = self.read_chunk(own)
             outcomes.put(chunks.shared(region, own), stored.part(chunks.shared(own, region)))
         return outcomes
@@ -293,11 +288,10 @@ class StoredCube(abc.ABC):
 
     def _blank_rows(self, dropped: Cells) -> None:
         layout = self.layout
-        for cells in self.cell_regions():
-            rows = np.ravel(dropped[cells])
-            for region in self.seed_regions(cells, layout.length) if rows.any() else ():
-                if self.read_bytes(layout.variables[0].name, region) is not None:
-                    outcomes = self.read_chunk(region)
-                    outcomes.put(rows, Outcomes.blank(layout.variables, 1, 1))
-                    encoded = layout.chunk_format(region).encode(outcomes)
-                    self.write_encoded(region, dict(reversed(encoded.items())))  # `state` first
+        for region in layout.regions():
+            rows = np.ravel(dropped[region[:-1]])
+            if rows.any() and self.read_bytes(layout.variables[0].name, region) is not None:
+                outcomes = self.read_chunk(region)
+                outcomes.put(rows, Outcomes.blank(layout.variables, 1, 1))
+                encoded = layout.chunk_format(region).encode(outcomes)
+                self.write_encoded(region, dict(reversed(encoded.items())))  # `state` first

@@ -30,7 +30,7 @@ from runner.cube import chunks
 from runner.cube.encoding import OUT_OF_BUDGET
 from runner.cube.kinds.probes import OUTCOME, PROBES, Probes
 from runner.cube.kinds.tallies import TALLY, Tallies
-from runner.cube.layout import ROOT, Layout, array_documents, draft
+from runner.cube.layout import ROOT, Layout, array_documents
 from runner.cube.manifest import FORMAT_VERSION
 from runner.cube.storage.patched import Patched
 from runner.cube.stored import DamagedCubeError, StoredCube
@@ -171,24 +171,23 @@ def with_arrays(cube: StoredCube, stored: Attributes) -> StoredCube:
         layout, names = replace(layout, length=width, chunks=(*layout.chunks[:-1], width)), [*names, TALLY]
     if not (names or _has_other_intervals(cube) or _WIDE_GAP in cube.arrays):
         return cube
-    drafted = draft(layout)
-    documents = {f"{name}/{ROOT}": drafted[f"{name}/{ROOT}"] for name in names}
-    return type(cube)(
-        Patched(cube.storage, {**documents}), layout, {**cube.arrays, **array_documents(documents)}
+    arrays = {name: each for name, each in array_documents(layout).items() if name in names}
+    patched = Patched(
+        cube.storage, {f"{name}/{ROOT}": json.dumps(each).encode() for name, each in arrays.items()}
     )
+    return type(cube)(patched, layout, {**cube.arrays, **arrays})
 
 
 def fill_arrays(cube: StoredCube, earlier: Layout, stored: Attributes) -> None:
     """Give those arrays their values. A damaged chunk is left as it is, for `verify` to find."""
     if not isinstance(cube.storage, Patched):
         return
-    for cells in cube.cell_regions():
-        for region in cube.seed_regions(cells, cube.layout.length):
-            with contextlib.suppress(DamagedCubeError):
-                if isinstance(cube, Tallies):
-                    _widen_tally(cube, earlier, region)
-                elif cube.read_bytes("state", region) is not None:
-                    _add_record(cube, region)
+    for region in cube.layout.regions():
+        with contextlib.suppress(DamagedCubeError):
+            if isinstance(cube, Tallies):
+                _widen_tally(cube, earlier, region)
+            elif cube.read_bytes("state", region) is not None:
+                _add_record(cube, region)
     if _WIDE_GAP in cube.arrays and (tables := _table_cells(cube)).any():
         with contextlib.suppress(DamagedCubeError):
             cube.write_cells({_WIDE_GAP: np.where(tables, np.nan, cube.read_cells(_WIDE_GAP))})

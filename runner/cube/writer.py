@@ -12,7 +12,7 @@ import itertools
 import json
 import re
 import uuid
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -86,34 +86,32 @@ def open_for_writing(storage: Storage, wanted: Layout, *, overwrite: bool = Fals
 
 def grow(cube: StoredCube, layout: Layout) -> None:
     """Commit a layout that holds all of a cube's present one."""
-    old, documents = cube.layout, draft(layout)
+    old = cube.layout
     retyped = {
         name
-        for name, array in array_documents(documents).items()
+        for name, array in array_documents(layout).items()
         if array["data_type"] != cube.arrays.get(name, array)["data_type"]
     }
     if retyped:
         layout = replace(layout, renamed=layout.renamed ^ retyped)
-        documents = draft(layout)
     moved = {name for name in cube.arrays if (name in old.renamed) != (name in layout.renamed)}
     _delete_chunks(cube.storage, layout, moved)  # what a kill has left of an earlier try
     if cube.arrays and (layout.chunks, layout.records.keys()) != (old.chunks, old.records.keys()):
         _convert(cube, layout)
-    write_structure(cube.storage, layout, documents, old.length if cube.arrays else 0)
-    cube.layout, cube.arrays = layout, array_documents(documents)
+    write_structure(cube.storage, layout, old.length if cube.arrays else 0)
+    cube.layout, cube.arrays = layout, array_documents(layout)
     cube.update(summaries_current=False)
     _delete_chunks(cube.storage, old, moved)
 
 
-def write_structure(
-    storage: Storage, layout: Layout, documents: Mapping[str, bytes], numbered_seeds: int = 0
-) -> None:
+def write_structure(storage: Storage, layout: Layout, numbered_seeds: int = 0) -> None:
     """Write the coordinates and then the arrays' metadata, where they differ from what is stored."""
     if layout.kind.shows_records and layout.length > numbered_seeds:
         for start in range(numbered_seeds // SEED_CHUNK * SEED_CHUNK, layout.length, SEED_CHUNK):
             numbers = np.arange(start, min(start + SEED_CHUNK, layout.length))
             key = f"{layout.kind.last_dimension}/c.{start // SEED_CHUNK}"
             storage.put(key, chunks.encode(numbers, (SEED_CHUNK,), 0))
+    documents = draft(layout)
     for key in sorted(documents, key=lambda key: key.endswith(ROOT)):
         if storage.get(key) != documents[key]:
             storage.put(key, documents[key])
@@ -122,7 +120,7 @@ def write_structure(
 def _convert(cube: StoredCube, layout: Layout) -> None:
     """Write what a new layout needs of the stored trials. It counts once the root is committed."""
     gained = [each for each in layout.variables if each.name not in cube.layout.records]
-    for region in chunks.regions((*layout.shape, layout.length), layout.chunks):
+    for region in layout.regions():
         if (outcomes := cube.read_trials(region)).state.any():
             if gained:
                 cube.unsettle()

@@ -16,8 +16,9 @@ from runner.core.summaries import summaries_of, summary_arrays
 from runner.core.sweep import Sweep
 from runner.core.tally import SEED_BLOCK, Tally
 from runner.cube.chunks import extent, regions, trial_chunks
-from runner.cube.encoding import OUT_OF_BUDGET
+from runner.cube.encoding import record_of
 from runner.cube.layout import Layout
+from runner.cube.reading import masked
 from runner.engine import worker
 from runner.engine.dispatch import task_prefix
 from runner.engine.packing import Packer
@@ -38,10 +39,9 @@ def lazy_arrays(
     sweep: Sweep,
     survey: Survey,
     layout: Layout,
-    dtypes: dict[str, np.dtype[Any]],
     facts: dict[str, NDArray[Any]],
 ) -> dict[str, da.Array]:
-    """Return the per-trial arrays, with NaN for no result, and their summaries, each of the given dtype."""
+    """Return the per-trial arrays, with NaN for no result, and their summaries."""
     seconds = max(_TASK_SECONDS, float(survey.seconds.sum()) * sweep.seeds / _MOST_TASKS)
     chunks = _chunks(sweep, survey, seconds)
     variables, numbers = layout.variables, np.arange(sweep.size).reshape(sweep.shape)
@@ -53,7 +53,9 @@ def lazy_arrays(
     parts: dict[str, list[da.Array]] = {}
 
     def add(name: str, part: Delayed, shape: tuple[int, ...]) -> None:
-        parts.setdefault(name, []).append(da.from_delayed(part, shape, dtypes[name]))
+        array = layout.arrays[name].array
+        sample = masked(np.zeros(0, array.dtype), array.attributes)
+        parts.setdefault(name, []).append(da.from_delayed(part, shape, sample.dtype))
 
     for cells in regions(sweep.shape, chunks[:-1]):
         here = numbers[cells].reshape(-1)
@@ -64,7 +66,7 @@ def lazy_arrays(
             outcomes = delayed(_joined)(shared, infeasible[here], len(seeds), places, results)
             tally, shape = delayed(_tallied)(shared, tally, outcomes), (*extent(cells), len(seeds))
             for name in layout.records:
-                add(name, delayed(_array)(outcomes, name, dtypes[name], shape), shape)
+                add(name, delayed(_array)(shared, outcomes, name, shape), shape)
         known = {name: each[here] for name, each in facts.items()}
         summaries = delayed(_summaries)(shared, tally, here, known)
         for name in per_cell:
@@ -146,14 +148,8 @@ def _summaries(
     )
 
 
-def _array(outcomes: Outcomes, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
-    if name not in outcomes.values:
-        return (outcomes.budget_marks() if name == OUT_OF_BUDGET else outcomes.state).reshape(shape)
-    stored = outcomes.values[name]
-    values = stored.astype(dtype)
-    if stored.dtype.kind != "f":
-        values[stored < 0] = np.nan
-    return values.reshape(shape)
+def _array(layout: Layout, outcomes: Outcomes, name: str, shape: tuple[int, ...]) -> NDArray[Any]:
+    return masked(record_of(outcomes, name), layout.records[name].attributes).reshape(shape)
 
 
 def _assemble(blocks: list[da.Array], grid: list[int]) -> da.Array:

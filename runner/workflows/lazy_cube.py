@@ -1,11 +1,10 @@
 """An experiment's cube as a Dask graph, for people who want Dask's own tools."""
 
-import numpy as np
 import xarray as xr
 
 from runner.core.errors import InputError
 from runner.cube.kinds import layout_for
-from runner.cube.reading import masked, unstored_dataset
+from runner.cube.reading import as_dataset
 from runner.engine.graph import lazy_arrays
 from runner.engine.survey import facts, survey
 from runner.spec.changes import Changes
@@ -35,11 +34,5 @@ def lazy(experiment: Experiment, *, seeds: int | None = None, set: Changes = ())
         noted_reasons={layout.place(number): note for number, note in cells.notes.items()},
     )
     known = facts(sweep, cells.feasible) | {"seeds_wanted": sweep.included * sweep.seeds}
-    types = {
-        name: masked(np.zeros(0, each.dtype), each.attributes).dtype
-        for name, each in (layout.records | layout.cell_arrays).items()
-    }
-    arrays = lazy_arrays(sweep, cells, layout, types, known)
-    return unstored_dataset(
-        layout, arrays | {name: each.reshape(sweep.shape) for name, each in known.items()}
-    )
+    arrays = lazy_arrays(sweep, cells, layout, known)
+    return as_dataset(layout, arrays | {name: each.reshape(sweep.shape) for name, each in known.items()})

@@ -20,6 +20,7 @@ from runner.core.errors import IdentityError, InputError
 from runner.core.registry import Method, Registry
 from runner.core.revisions import UNDER
 from runner.cube.layout import Cells
+from runner.cube.provenance import replaced
 from runner.cube.sampling import sample
 from runner.cube.stored import StoredCube
 from runner.plugins.packages import installed_version
@@ -54,7 +55,7 @@ def check_repeats(cube: StoredCube, registry: Registry, *, built_ins: bool, last
         found = compare(cases)
         used = found.used.union(*(_used_by(each, recomputer) for each in unfound))
         known |= {each.path: each.version for each in used if each.path}
-        changes = _changes_among(used, dependencies)
+        changes = [_change(*each) for each in replaced(dependencies, used)]
         if found.differences and not changes:
             case, difference = found.differences[0]
             keys = [f"{each.kind} {each.name}" for each in case.others_code]
@@ -115,20 +116,6 @@ def _used_by(dependency: Dependency, recomputer: Recomputer) -> list[Used]:
     with contextlib.suppress(InputError):
         return recomputer.compute(recomputer.cell(dependency.cell), dependency.seed).used
     return []
-
-
-def _changes_among(used: Iterable[Used], dependencies: Iterable[Dependency]) -> list[str]:
-    today, stored = collections.defaultdict(set), collections.defaultdict(set)
-    for each in used:
-        today[each.kind, Path(each.name).name].add(each.version)
-    for dependency in dependencies:
-        stored[dependency.kind, Path(dependency.name).name].add(dependency.version)
-    return [
-        _change(each, min(new))
-        for each in dependencies
-        if (new := today[key := (each.kind, Path(each.name).name)] - stored[key])
-        and each.version not in today[key]
-    ]
 
 
 def _change(dependency: Dependency, today: str) -> str:

@@ -134,11 +134,9 @@ def test_a_sample_holds_true_trials_of_every_part_and_of_early_and_late_seeds(ru
         true = full.sel(each.place).sel(seed=each.seed)
         assert each.values == {name: true[name].item() for name in ("hit", "clusters_hit")}
         assert (each.state, each.cell["n"], each.cell["k"]) == (State.DONE, 30, 2)
-    cube, asked = stored(), {"gap": 2, "seeding": "uniform", "k": 2}
-    some = sample(
-        cube, 4, cube.layout.users("seeding greedy"), [(asked, 2), (asked, 77), (asked | {"gap": 7}, 0)]
-    )
-    assert sorted(each.place["seeding"] for each in some) == [*["greedy"] * 4, "uniform"]
+    cube = stored()
+    some = sample(cube, 4, cube.layout.users("seeding greedy"))
+    assert [each.place["seeding"] for each in some] == ["greedy"] * 4
     assert len(sample(cube, 10**6)) == 12 * (40 if keep == "trials" else 5)
 
 

@@ -83,7 +83,7 @@ class Probes(StoredCube):
         """Return the probes of each numbered cell."""
         found = {}
         for cells in self.cell_regions():
-            outcomes = self.read_chunk(self._region(cells))
+            outcomes = self.read_chunk(self.whole(cells))
             for row, number in enumerate(self.layout.numbers(cells).tolist()):
                 steps = int((outcomes.state[row] == State.DONE).sum())
                 fields = (
@@ -100,7 +100,7 @@ class Probes(StoredCube):
                 outcomes.state[row, step] = State.DONE
                 for variable, value in zip(PROBES, probe, strict=True):
                     outcomes.values[variable.name][row, step] = value
-        self.write_chunk(self._region(cells), outcomes)
+        self.write_chunk(self.whole(cells), outcomes)
 
     def results_with(self, crossings: Mapping[int, Crossing]) -> Summaries:
         """Return the stored results with some cells' replaced, in the order of writing: the outcome last."""
@@ -124,7 +124,7 @@ class Probes(StoredCube):
         )
 
     def required_keys(self) -> list[str]:
-        layout, every = self.layout, list(map(self._region, self.cell_regions()))
+        layout, every = self.layout, list(self.layout.regions())
         states = self.storage.present([layout.key("state", each) for each in every])
         ended = np.zeros(layout.shape, np.bool_)
         if self.manifest.summaries_current:
@@ -140,11 +140,11 @@ class Probes(StoredCube):
     def with_results(self) -> Cells:
         found = np.zeros(self.layout.shape, np.bool_)
         for cells in self.cell_regions():
-            found[cells] = self.read_state(self._region(cells)).any(axis=1).reshape(extent(cells))
+            found[cells] = self.read_state(self.whole(cells)).any(axis=1).reshape(extent(cells))
         return found
 
-    def kept(self, cells: Region, seeds: Sequence[int] | int) -> Kept:
-        probes = self.read_chunk(self._region(cells)).values
+    def kept(self, cells: Region, count: int) -> Kept:
+        probes = self.read_chunk(self.whole(cells)).values
         taken, samples = (
             np.maximum(probes[name], 0).astype(np.int64) for name in ("probe_seeds", "probe_sample")
         )
@@ -161,9 +161,6 @@ class Probes(StoredCube):
         self._blank_cells(dropped, list(_RESULTS))  # the results go before the probes from which they follow
         self._blank_rows(dropped)
         return np.asarray(self.with_results() | (self.read_cells(OUTCOME) != ""))
-
-    def _region(self, cells: Region) -> Region:
-        return (*cells, slice(0, self.layout.length))
 
 
 def _crossing(stored: Crossing, probes: Sequence[Probe], searches: Sequence[Search | None]) -> Crossing:

@@ -44,7 +44,7 @@ class Tallies(Counted):
         return super().fresh(manifest, labels, _blank_row(manifest).size)
 
     def tally(self, cells: Region, seeds: int = 0) -> Tally:
-        blank, region = _blank_row(self.manifest), self._region(cells)
+        blank, region = _blank_row(self.manifest), self.whole(cells)
         rows = np.full((math.prod(chunks.extent(cells)), 1), np.nan)
         if (content := self.read_bytes(TALLY, region)) is not None:
             rows = self.layout.chunk_format(region).array(content, np.dtype(np.float64))
@@ -57,15 +57,15 @@ class Tallies(Counted):
 
     def write_tally(self, cells: Region, tally: Tally) -> None:
         self.write_encoded(
-            self._region(cells), _encoded(self.layout, cells, tally.as_rows(self.layout.variables))
+            self.whole(cells), _encoded(self.layout, cells, tally.as_rows(self.layout.variables))
         )
 
     def required_keys(self) -> list[str]:
         vouched = self._vouched_seeds()
         begun = [cells for cells in self.cell_regions() if vouched[cells].any()]
-        return [self.layout.key(TALLY, self._region(cells)) for cells in begun]
+        return [self.layout.key(TALLY, self.whole(cells)) for cells in begun]
 
-    def kept(self, cells: Region, seeds: Sequence[int] | int) -> Kept:
+    def kept(self, cells: Region, count: int) -> Kept:
         tally = self.tally(cells)
         assert tally.kept is not None
         state, *columns = tally.kept.T
@@ -94,11 +94,8 @@ class Tallies(Counted):
             ran = [each.states.sum(axis=0) - each.count(State.FAILED) for each in (ours, theirs)]
             taken = (ran[1] > ran[0]) | ~ours.states.any(axis=0)
             rows[taken] = others[taken]
-        for region in chunks.regions((*layout.shape, layout.length), layout.chunks):
+        for region in layout.regions():
             yield region, _encoded(layout, region[:-1], rows[layout.numbers(region[:-1])])
-
-    def _region(self, cells: Region) -> Region:
-        return (*cells, slice(0, self.layout.length))
 
     def _ends(self, cells: Region) -> NDArray[np.int64]:
         return np.asarray(self.tally(cells).states.sum(axis=0))

@@ -11,7 +11,7 @@ from runner.core.errors import IdentityError
 from runner.core.identity import Label
 from runner.core.measure import Outcomes, State
 from runner.core.tally import Tally
-from runner.cube.chunks import Region, extent, regions, trial_chunks
+from runner.cube.chunks import Region, extent, trial_chunks
 from runner.cube.encoding import OUT_OF_BUDGET, Encoded
 from runner.cube.kinds.counted import WANTED, Counted
 from runner.cube.layout import STATE, Array, Cells, Layout, arrays_of
@@ -47,9 +47,8 @@ class Trials(Counted):
     def tally(self, cells: Region, seeds: int, known: tuple[Tally, int] | None = None) -> Tally:
         """known: that of the first chunks, and the seed at which those end, which spares reading them."""
         tally, start = known or (Tally.empty(self.layout.variables, math.prod(extent(cells))), 0)
-        for region in self.seed_regions(cells, seeds):
-            if region[-1].start >= start:
-                tally.merge(Tally.of(self.layout.variables, self.read_chunk(region)))
+        for region in self.layout.regions((*cells, slice(start, seeds))):
+            tally.merge(Tally.of(self.layout.variables, self.read_chunk(region)))
         return tally
 
     def required_keys(self) -> list[str]:
@@ -73,18 +72,13 @@ class Trials(Counted):
             found[cells] = np.isin(first, RAN).any(axis=1).reshape(extent(cells))
         return found
 
-    def kept(self, cells: Region, seeds: Sequence[int] | int) -> Kept:
+    def kept(self, cells: Region, count: int) -> Kept:
         layout = self.layout
-        column = list(self.seed_regions(cells, layout.length))
-        if isinstance(seeds, int):
-            states = self.storage.present([layout.key("state", each) for each in column])
-            column = [each for each in column if layout.key("state", each) in states]
-            count = min(len(column), 2 + seeds // _SEEDS_A_CHUNK)
-            column = [column[round(at)] for at in np.linspace(0, len(column) - 1, count)]
-        else:
-            column = [
-                each for each in column if any(each[-1].start <= seed < each[-1].stop for seed in seeds)
-            ]
+        column = list(layout.regions(self.whole(cells)))
+        states = self.storage.present([layout.key("state", each) for each in column])
+        column = [each for each in column if layout.key("state", each) in states]
+        places = np.linspace(0, len(column) - 1, min(len(column), 2 + count // _SEEDS_A_CHUNK))
+        column = [column[round(at)] for at in places]
         ranges = [np.arange(each[-1].start, each[-1].stop) for each in column]
         numbers = np.concatenate([np.zeros(0, np.int64), *ranges])
         outcomes, start = Outcomes.blank(layout.variables, math.prod(extent(cells)), len(numbers)), 0
@@ -96,7 +90,7 @@ class Trials(Counted):
     @classmethod
     def merged(cls, sources: Sequence[Source], layout: Layout) -> Iterator[tuple[Region, Encoded]]:
         wanted = np.max([source.cell_array(WANTED, 0) for source in sources], axis=0)
-        for region in regions((*layout.shape, layout.length), layout.chunks):
+        for region in layout.regions():
             if region[-1].start >= wanted[region[:-1]].max():
                 continue
             merged = sources[0].trials(region)

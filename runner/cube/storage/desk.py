@@ -60,9 +60,9 @@ class Desk:
             os.unlink(_FAILED, dir_fd=self._private)
         return True
 
-    def is_at(self, path: Path) -> bool:
+    def is_at(self, path: str) -> bool:
         try:
-            return self._handle is not None and os.path.samestat(path.lstat(), os.fstat(self._handle))
+            return self._handle is not None and os.path.samestat(os.lstat(path), os.fstat(self._handle))
         except OSError as error:
             if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ESTALE):
                 return False

@@ -32,19 +32,19 @@ class LocalStorage:
         return LocalStorage, (self._real,)
 
     def get(self, key: str) -> bytes | None:
-        named = self._real.joinpath(*key_parts(self, key))
-        path = Path(os.path.realpath(named))
-        if not path.is_relative_to(self._real):
+        named = os.sep.join([str(self._real), *key_parts(self, key)])  # noqa: PTH118  (pathlib doubles the time)
+        path = os.path.realpath(named)
+        if path != named and not Path(path).is_relative_to(self._real):
             raise InputError(
                 f"{self} has a link at {key} that leads out of it. Copy it with `cp -rL`, if you trust it."
             )
         try:
-            found = path.stat()
+            found = os.stat(path)  # noqa: PTH116
             if not stat.S_ISREG(found.st_mode) or found.st_size > MOST_BYTES:
                 raise InputError(f"{self} has something at {key} that is no plain file of a cube.")
-            return path.read_bytes()
+            return Path(path).read_bytes()
         except OSError as error:
-            if isinstance(error, _ABSENT) and not named.is_symlink():
+            if isinstance(error, _ABSENT) and not os.path.islink(named):  # noqa: PTH114
                 return None
             raise self._unreadable(key, error) from None
 
@@ -148,7 +148,7 @@ class LocalStorage:
 
     def _check(self, desk: Desk) -> None:
         try:
-            is_ours = desk.is_at(self._real / PRIVATE / DESK)
+            is_ours = desk.is_at(f"{self._real}/{PRIVATE}/{DESK}")
         except OSError as error:
             raise self._unreadable(PRIVATE, error) from None
         if not is_ours:

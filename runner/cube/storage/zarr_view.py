@@ -1,69 +1,41 @@
 """Any storage as a read-only store for Zarr and xarray, which passes on only metadata that are harmless."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
-from typing import NoReturn
+from collections.abc import Iterator, Mapping
+from typing import Any, cast
 
-from zarr.abc.store import ByteRequest, OffsetByteRequest, RangeByteRequest, Store
-from zarr.core.buffer import Buffer, BufferPrototype
+from zarr.core.buffer import Buffer, cpu
+from zarr.storage import MemoryStore
 
 from runner.cube.metadata import DOCUMENTS, check_document
 from runner.cube.storage import Storage
 
 
-class ZarrView(Store):
-    supports_writes = False
-    supports_deletes = False
-    supports_listing = True
-
+class ZarrView(MemoryStore):
     def __init__(self, storage: Storage) -> None:
-        super().__init__(read_only=True)
-        self._storage = storage
+        super().__init__(cast(Any, _Files(storage)), read_only=True)
 
     def __eq__(self, other: object) -> bool:
         return self is other
 
-    async def get(
-        self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
-    ) -> Buffer | None:
-        content = await asyncio.to_thread(self._storage.get, key)
-        if content is None:
-            return None
+    async def get(self, *arguments: Any, **options: Any) -> Buffer | None:
+        """A storage blocks, so each read has a thread."""
+        return await asyncio.to_thread(asyncio.run, super().get(*arguments, **options))
+
+
+class _Files(Mapping[str, Buffer]):
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    def __getitem__(self, key: str) -> Buffer:
+        if (content := self._storage.get(key)) is None:
+            raise KeyError(key)
         if key.rpartition("/")[2] in DOCUMENTS:
             check_document(self._storage, content)
-        if isinstance(byte_range, RangeByteRequest):
-            content = content[byte_range.start : byte_range.end]
-        elif byte_range is not None:
-            content = content[
-                byte_range.offset if isinstance(byte_range, OffsetByteRequest) else -byte_range.suffix :
-            ]
-        return prototype.buffer.from_bytes(content)
+        return cpu.Buffer.from_bytes(content)
 
-    async def get_partial_values(
-        self, prototype: BufferPrototype, key_ranges: Iterable[tuple[str, ByteRequest | None]]
-    ) -> list[Buffer | None]:
-        return [await self.get(key, prototype, part) for key, part in key_ranges]
+    def __iter__(self) -> Iterator[str]:
+        return self._storage.keys()
 
-    async def exists(self, key: str) -> bool:
-        return await asyncio.to_thread(self._storage.get, key) is not None
-
-    async def set(self, key: str, value: Buffer) -> NoReturn:
-        raise PermissionError("This view is read-only.")
-
-    async def delete(self, key: str) -> NoReturn:
-        raise PermissionError("This view is read-only.")
-
-    def list(self) -> AsyncIterator[str]:
-        return self.list_prefix("")
-
-    async def list_prefix(self, prefix: str) -> AsyncIterator[str]:
-        for key in await asyncio.to_thread(tuple, self._storage.keys()):
-            if key.startswith(prefix):
-                yield key
-
-    async def list_dir(self, prefix: str) -> AsyncIterator[str]:
-        prefix = f"{prefix.rstrip('/')}/" if prefix else ""
-        for name in sorted(
-            {key.removeprefix(prefix).partition("/")[0] async for key in self.list_prefix(prefix)}
-        ):
-            yield name
+    def __len__(self) -> int:
+        return sum(1 for _ in self)

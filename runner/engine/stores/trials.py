@@ -106,11 +106,9 @@ class TrialStore(Store[Trials]):
 
     def _regions(self, group: int, seeds: range) -> Iterator[tuple[Region, range]]:
         """Yield each chunk that holds some of these seeds, with those seeds."""
-        size, length = self.cube.layout.chunks[-1], self.cube.layout.length
-        for start in range(seeds.start // size * size, min(seeds.stop, length), size):
-            stop = min(start + size, length)
-            if part := range(max(start, seeds.start), min(stop, seeds.stop)):
-                yield (*self.groups[group], slice(start, stop)), part
+        for region in self.cube.layout.regions((*self.groups[group], slice(seeds.start, seeds.stop))):
+            if part := range(max(region[-1].start, seeds.start), min(region[-1].stop, seeds.stop)):
+                yield region, part
 
     def _runs(self, region: Region, rows: NDArray[np.bool_], seeds: range) -> dict[range, list[int]]:
         """Return each unbroken range of seeds that some rows lack or have failed, with those rows."""
