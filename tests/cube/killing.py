@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import runner
 from runner.cube.storage.local import LocalStorage
 
 CUBE, START = Path("cube.zarr"), Path("start.zarr")
@@ -36,6 +37,11 @@ def kills(action, step=1):
         yield point
     _restore(writes)
     assert _files() == whole, "the action wrote in some other way"
+
+
+def resumed(experiment, **options):
+    """Run an experiment of built-ins to cube.zarr, in a thread, which takes half the time of Dask."""
+    return runner.run(experiment, CUBE, workers=1, progress=False, **options)
 
 
 def _files():

@@ -6,6 +6,10 @@ import http.server
 import threading
 
 
+class _Server(http.server.ThreadingHTTPServer):
+    request_queue_size = 128  # a connection that finds no room waits for a second
+
+
 @contextlib.contextmanager
 def proxying(endpoint):
     """Yield a server whose `rule(method, path, headers)` may block, or return a fate.
@@ -45,7 +49,7 @@ def proxying(endpoint):
         def log_message(self, *_):
             pass
 
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with _Server(("127.0.0.1", 0), Handler) as server:
         server.rule, server.hides_absence = lambda *_: None, False
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()

@@ -9,7 +9,7 @@ import pytest
 
 import runner
 from runner.core.errors import IdentityError
-from tests.cube.killing import kills
+from tests.cube.killing import kills, resumed
 from tests.support import HITS, assert_same_cube
 
 PLUGIN = """\
@@ -89,7 +89,7 @@ def test_a_kill_at_any_write_of_a_drop_loses_no_other_cell(run):
     for _ in kills(lambda: runner.drop("cube.zarr", {"gap": 1}), step=2):
         assert_no_false_value("ari", whole)
         assert runner.open_cube("cube.zarr")["trials"].sel(gap=2) == 6
-        assert_same_cube(run(FEW), whole)
+        assert_same_cube(resumed(FEW), whole)
 
 
 def test_a_kill_at_any_write_of_a_gain_loses_no_stored_value(run):
@@ -100,7 +100,7 @@ def test_a_kill_at_any_write_of_a_gain_loses_no_stored_value(run):
         if "cost" in torn:
             is_whole = (torn["state"] == 1).all("seed").values
             assert runner.table(torn)["status"].tolist() == np.where(is_whole, "done", "partial").tolist()
-        assert_same_cube(run(more), whole)
+        assert_same_cube(resumed(more), whole)
     assert_same_cube("cube.zarr", whole)
 
 
@@ -110,7 +110,7 @@ def test_a_kill_at_any_write_of_a_new_grid_loses_no_stored_value(run):
     for _ in kills(lambda: run(wide), step=3):
         assert_no_false_value("ari", whole)
         assert runner.open_cube("cube.zarr")["trials"].sel(gap=1) == 6
-        assert_same_cube(run(wide), whole)
+        assert_same_cube(resumed(wide), whole)
     assert Path("cube.zarr/state/0.0").exists()
 
 

@@ -15,7 +15,7 @@ from scipy import stats
 import runner
 from runner.core.errors import AxiomsweepError, CubeLockedError, IdentityError, InputError
 from runner.cube.storage.local import LocalStorage
-from tests.cube.killing import kills
+from tests.cube.killing import kills, resumed
 from tests.support import HITS, assert_same_cube
 
 KEPT = {
@@ -161,11 +161,10 @@ def test_a_kill_at_every_write_point_leaves_a_cube_that_resumes_exactly(job, run
         if job != "overwrite" and Path("cube.zarr/zarr.json").exists():
             with warnings.catch_warnings(action="error"):
                 torn = xr.open_zarr("cube.zarr", chunks=None)
-            done = torn["miss"].where(torn["state"] == 1)
-            np.testing.assert_array_equal(
-                done.fillna(whole["miss"]), whole["miss"].sel(gap=done["gap"], seed=done["seed"])
-            )
-        assert_same_cube(run(small, overwrite=job == "overwrite"), whole)
+            true = whole["miss"].sel(gap=torn["gap"].values, seed=torn["seed"].values).values
+            done = torn["state"].values == 1
+            np.testing.assert_array_equal(torn["miss"].values[done], true[done])
+        assert_same_cube(resumed(small, overwrite=job == "overwrite"), whole)
     assert point > 30
 
 

@@ -1,14 +1,16 @@
 """A cube from someone else: zipped, cut down by xarray, damaged or hostile."""
 
+import contextlib
 import json
 import pickle
 import random
+import resource
 import shutil
 import time
-import tracemalloc
 import warnings
 from pathlib import Path
 
+import psutil
 import pytest
 import xarray as xr
 
@@ -164,28 +166,36 @@ def _changed(value, rng):
     return rng.choice(_STRANGE)
 
 
+@contextlib.contextmanager
+def _within(more_bytes):
+    """Make it a MemoryError to hold so much more than now."""
+    before, used = resource.getrlimit(resource.RLIMIT_DATA), psutil.Process().memory_info()
+    resource.setrlimit(resource.RLIMIT_DATA, (getattr(used, "data", used.vms) + more_bytes, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
+
+
 @pytest.mark.parametrize("part", ["attributes", "consolidated_metadata"])
 def test_changed_metadata_are_read_rightly_or_refused(run, part):
     whole = run(HITS | {"sweep": {"gap": [0.5, 2], "k": [2, 99]}})
     root, rng, read = json.loads(Path("cube.zarr/zarr.json").read_text()), random.Random(0), 0
-    tracemalloc.start()
-    try:
-        for case in range(CASES):
-            changed = root | {part: _changed(root[part], rng)}
-            Path("cube.zarr/zarr.json").write_text(json.dumps(changed))
-            started = time.process_time()
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    cube = runner.open_cube("cube.zarr").load()
+    runner.show(whole)
+    for case in range(CASES):
+        changed = root | {part: _changed(root[part], rng)}
+        Path("cube.zarr/zarr.json").write_text(json.dumps(changed))
+        started = time.process_time()
+        try:
+            with warnings.catch_warnings(action="ignore"), _within(200 * 10**6):
+                if not (cube := runner.open_cube("cube.zarr").load()).identical(whole):
                     runner.show(cube)
-                    runner.status("cube.zarr")
-            except (InputError, DamagedCubeError):
-                pass
-            else:
-                read += 1
-                for name in ("hit", "hit_rate", "trials", "gap", "k"):
-                    assert cube[name].variable.equals(whole[name].variable), (case, name)
-            assert time.process_time() - started < 30 and tracemalloc.get_traced_memory()[1] < 200e6, case
-    finally:
-        tracemalloc.stop()
+                runner.status("cube.zarr")
+        except (InputError, DamagedCubeError):
+            pass
+        else:
+            read += 1
+            for name in ("hit", "hit_rate", "trials", "gap", "k"):
+                assert cube[name].variable.equals(whole[name].variable), (case, name)
+        assert time.process_time() - started < 30, case
     assert 0 < read < CASES

@@ -13,7 +13,8 @@ from runner.cube.storage import StorageError, lease
 from runner.cube.storage.locations import storage_at
 from tests.cube.elsewhere import on_another_machine
 from tests.cube.proxy import proxying
-from tests.support import AXIOMSWEEP, HITS, assert_same_cube, free_port, process, stored_trials, until, write
+from tests.engine.forking import AXIOMSWEEP, forked
+from tests.support import HITS, assert_same_cube, free_port, process, stored_trials, until, write
 
 KEYS = {"AWS_ACCESS_KEY_ID": "testkey", "AWS_SECRET_ACCESS_KEY": "testsecret123", "AWS_REGION": "us-east-1"}
 
@@ -85,8 +86,8 @@ def test_a_second_writer_is_refused_and_a_dead_one_is_taken_over(url, run):
         "sweep": {"gap": {"from": 1, "to": 2, "num": 2}},
         "fixed": {"n": 2000},
     }
-    with process(
-        *AXIOMSWEEP, "run", write(experiment), "--seeds=1000000", "--workers=1", "--out", url
+    with forked(
+        AXIOMSWEEP, "run", write(experiment), "--seeds=1000000", "--workers=1", "--out", url
     ) as driver:
         storage = storage_at(url)
         until(lambda: any("/c." in key for key in storage.keys("state")))
@@ -245,13 +246,13 @@ def test_a_lease_whose_answer_is_lost_is_recognised(url, proxy, run):
 
 @pytest.mark.parametrize("fate", ["drop", "503", "late-503"])
 def test_a_short_outage_loses_neither_the_lease_nor_a_write(url, proxy, monkeypatch, fate):
-    monkeypatch.setattr(lease, "_RENEWAL_SECONDS", 0.2)
+    monkeypatch.setattr(lease, "_RENEWAL_SECONDS", 0.08)
     storage = storage_at(url)
     with storage.lock():
-        end = time.monotonic() + 1
+        end = time.monotonic() + 0.4
         proxy.rule = lambda *_: fate if time.monotonic() < end else None
         storage.put("during", b"1")
-        time.sleep(0.5)
+        time.sleep(0.2)
         storage.put("after", b"2")
     assert (storage.get("during"), storage.get("after")) == (b"1", b"2")
 

@@ -10,7 +10,8 @@ import xarray as xr
 
 import runner
 from runner.kernels.randomness import Draws
-from tests.support import AXIOMSWEEP, HITS, process, stored_trials, until, write
+from tests.engine.forking import AXIOMSWEEP, forked
+from tests.support import HITS, stored_trials, until, write
 
 FULL = {"measure": "recovery", "seeds": 3000, "sweep": {"gap": [0, 4], "k": [2, 3, 50]}, "fixed": {"n": 20}}
 SMALL = FULL | {"keep": "summaries"}
@@ -58,7 +59,7 @@ def test_it_stops_where_a_full_cube_does(run):
 def test_it_resumes_after_a_kill(run):
     experiment = {"measure": "recovery", "seeds": 10**12, "keep": "summaries", "sweep": {"gap": [0, 4]}}
     experiment |= {"fixed": {"n": 400}, "record": ["recovered", "cost"]}
-    with process(*AXIOMSWEEP, "run", write(experiment), "--out", "cube.zarr", "--workers", 1) as driver:
+    with forked(AXIOMSWEEP, "run", write(experiment), "--out", "cube.zarr", "--workers", 1) as driver:
         until(lambda: stored_trials("cube.zarr"))
         driver.send_signal(signal.SIGKILL)
     seeds = int(runner.open_cube("cube.zarr")["trials"].max()) + 100

@@ -9,23 +9,22 @@ import contextlib
 import logging
 import os
 import random
-import signal
-import subprocess
 import sys
 import tempfile
-import threading
 import time
 from dataclasses import replace
 from pathlib import Path
 
 from distributed import Client, LocalCluster, Worker
 
-from runner.engine import dispatch, watchdog, worker
+from runner.cli import main
+from runner.engine import dispatch, progress, slow_trials, watchdog, worker
 from runner.engine.progress import Reporter
 from runner.measures.batched import BatchedMeasure
 from runner.spec.experiment import load_sweep
 from runner.workflows.connecting import Placement
-from tests.support import HITS, ROOT, assert_same_cube, run_sweep
+from tests.engine.forking import forked
+from tests.support import HITS, assert_same_cube, run_sweep, until
 
 EXPERIMENTS = [HITS, HITS | {"keep": "summaries"}, HITS | {"stop": {"half_width": 0.09}, "seeds": 400}]
 _LOCAL = {"processes": False, "host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
@@ -50,86 +49,61 @@ def napping(experiment, seconds):
     )
 
 
-def _serve_workers():
-    """Fork a worker for each line of input, which spares each the imports."""
-    sweep = load_sweep(HITS)
-    sweep.measure.compute(list(sweep.cells([0, 1])), range(2), 0)
-    worker.fingerprint()
-    logging.disable(logging.CRITICAL)
+def hurried_command():
+    """Be the command line, but name a slow trial within a second."""
+    slow_trials._LONG_SECONDS, slow_trials._LOOK_SECONDS, progress._LINE_SECONDS = 0.5, 0.2, 0.2
+    main()
 
-    async def work(address):
+
+def work():
+    """Be a worker, with another version of NumPy if the command line says so."""
+    _, address, numpy = sys.argv
+    logging.disable(logging.CRITICAL)
+    if numpy == "other":
+        worker.fingerprint()["numpy"] = "0.1"
+
+    async def serve():
         async with Worker(
             address, nthreads=1, host="127.0.0.1", memory_limit=0, dashboard_address="127.0.0.1:0"
         ) as each:
             await each.finished()
 
-    for line in sys.stdin:
-        address, numpy = line.split()
-        if (child := os.fork()) == 0:
-            if numpy == "other":
-                worker.fingerprint()["numpy"] = "0.1"
-            asyncio.run(work(address))
-            os._exit(0)
-        print(child, flush=True)
-
-
-class Workers:
-    """Real processes, by their ids. One that ends stays a zombie, so that no id is used again."""
-
-    def __init__(self):
-        command = [sys.executable, "-c", "from tests.engine import chaos; chaos._serve_workers()"]
-        self._server = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=ROOT
-        )
-        self._lock = threading.Lock()
-        self._started = []
-
-    def add(self, client, *, refused=False):
-        """Return a new worker's id and address."""
-        with self._lock:
-            before = set(client.nthreads())
-            print(
-                client.scheduler.address, "other" if refused else "same", file=self._server.stdin, flush=True
-            )
-            self._started.append(child := int(self._server.stdout.readline()))
-        deadline = time.monotonic() + 60
-        while not (new := set(client.nthreads()) - before):
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
-        return child, new.pop()
-
-    def close(self):
-        for child in self._started:
-            os.kill(child, signal.SIGKILL)
-        self._server.stdin.close()
-        self._server.wait()
+    asyncio.run(serve())
+    os._exit(0)
 
 
 class Scene:
-    """One run, and what happens to its workers."""
+    """One run, and what happens to its workers. Each group holds their processes, with their addresses."""
 
-    def __init__(self, client, workers):
-        self.client, self.workers = client, workers
+    def __init__(self, client):
+        self.client = client
         self.good, self.frozen, self.refused, self.retired = {}, {}, {}, {}
 
     def add(self):
-        self.good.update([self.workers.add(self.client)])
+        self._start(self.good, "same")
 
     def add_refused(self):
-        self.refused.update([self.workers.add(self.client, refused=True)])
+        self._start(self.refused, "other")
+
+    def _start(self, group, numpy):
+        before = set(self.client.nthreads())
+        child = forked("tests.engine.chaos:work", self.client.scheduler.address, numpy, log=os.devnull)
+        group[child] = None
+        group[child] = until(lambda: set(self.client.nthreads()) - before, seconds=60).pop()
 
     def kill(self, *children):
         for child in children:
-            os.kill(child, signal.SIGKILL)
+            child.kill()
+            child.wait()
             for group in (self.good, self.frozen, self.refused, self.retired):
                 group.pop(child, None)
 
     def freeze(self, child):
-        os.kill(child, signal.SIGSTOP)
+        child.suspend()
         self.frozen[child] = self.good.pop(child)
 
     def thaw(self, child):
-        os.kill(child, signal.SIGCONT)
+        child.resume()
         self.good[child] = self.frozen.pop(child)
 
     def retire(self, child):
@@ -150,13 +124,13 @@ class Scene:
 
 
 @contextlib.contextmanager
-def staged(workers, experiment, out, seconds=4):
+def staged(experiment, out, seconds=4):
     """Yield a scene with no worker yet, and the future of its run."""
     with (
         LocalCluster(n_workers=0, silence_logs=logging.CRITICAL, **_LOCAL) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
-        scene, pool = Scene(client, workers), concurrent.futures.ThreadPoolExecutor(1)
+        scene, pool = Scene(client), concurrent.futures.ThreadPoolExecutor(1)
         sweep = napping(experiment, seconds)
         try:
             yield scene, pool.submit(run_sweep, sweep, out, Placement(client=client), Reporter(quiet=True))
@@ -165,11 +139,11 @@ def staged(workers, experiment, out, seconds=4):
             pool.shutdown(wait=False)
 
 
-def go_through(seed, workers, folder, reference):
+def go_through(seed, folder, reference):
     """Play one schedule. reference: gives the cube of an experiment that nothing disturbs."""
     rng, out = random.Random(seed), Path(folder, f"{seed}.zarr")
     experiment = rng.choice(EXPERIMENTS)
-    with staged(workers, experiment, out) as (scene, run):
+    with staged(experiment, out) as (scene, run):
         scene.add()
         for _ in range(rng.randrange(5, 14)):
             time.sleep(rng.expovariate(4))
@@ -185,13 +159,13 @@ if __name__ == "__main__":
 
     for module, name, value in HURRIED:
         setattr(module, name, value)
-    with tempfile.TemporaryDirectory() as folder, contextlib.closing(Workers()) as workers:
+    with tempfile.TemporaryDirectory() as folder:
         cubes = [runner.run(each, f"{folder}/{at}", progress=False) for at, each in enumerate(EXPERIMENTS)]
 
         def attempt(seed):
             started = time.monotonic()
             try:
-                go_through(seed, workers, folder, lambda experiment: cubes[EXPERIMENTS.index(experiment)])
+                go_through(seed, folder, lambda experiment: cubes[EXPERIMENTS.index(experiment)])
             except Exception as error:
                 print(f"seed {seed}: {error!r}", flush=True)
                 return False

@@ -2,34 +2,25 @@
 
 import contextlib
 import os
-import shlex
-import sys
 from pathlib import Path
 
-from tests.support import free_port, process
+from tests.engine.forking import DASK, forked
+from tests.support import free_port
 
-DASK = (sys.executable, "-m", "dask")
+NAPPING = "tests.engine.napping"
 LOOPBACK = ("--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0")
 
 
 @contextlib.contextmanager
 def starter(tmp_path_factory):
     """Return a function that starts a scheduler or a worker in another folder. As root, ours is hidden."""
-    elsewhere, here = tmp_path_factory.mktemp("elsewhere"), Path.cwd()
-    hide = (
-        "unshare",
-        "--mount",
-        "sh",
-        "-c",
-        f'mount -t tmpfs none {shlex.quote(str(here))} && exec "$@"',
-        "sh",
-    )
+    elsewhere, hide = tmp_path_factory.mktemp("elsewhere"), Path.cwd() if os.geteuid() == 0 else None
     with contextlib.ExitStack() as stack:
 
         def started(role, *words, **env):
-            more = ("--no-nanny", "--nthreads=1") if role == "worker" else ()
-            command = (*(hide if os.geteuid() == 0 else ()), *DASK, role, *words, *LOOPBACK, *more)
-            return stack.enter_context(process(*command, log=f"{role}.txt", cwd=elsewhere, env=env))
+            more = ("--no-nanny", "--nthreads=1", f"--preload={NAPPING}") if role == "worker" else ()
+            options = {"log": f"{role}.txt", "cwd": elsewhere, "env": env, "hide": hide}
+            return stack.enter_context(forked(DASK, role, *words, *LOOPBACK, *more, **options))
 
         started.folder = elsewhere
         yield started

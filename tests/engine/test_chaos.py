@@ -17,23 +17,17 @@ from tests.engine import chaos
 from tests.support import HITS, assert_same_cube, run_sweep, until
 
 
-@pytest.fixture(scope="module")
-def workers():
-    with contextlib.closing(chaos.Workers()) as started:
-        yield started
-
-
 @pytest.fixture(autouse=True)
 def _hurried(monkeypatch):
     for each in chaos.HURRIED:
         monkeypatch.setattr(*each)
 
 
-def test_random_schedules_end_with_the_reference_cube(workers, run, tmp_path):
+def test_random_schedules_end_with_the_reference_cube(run, tmp_path):
     cubes = [run(each, tmp_path / f"reference{at}.zarr") for at, each in enumerate(chaos.EXPERIMENTS)]
 
     def go_through(seed):
-        chaos.go_through(seed, workers, tmp_path, lambda each: cubes[chaos.EXPERIMENTS.index(each)])
+        chaos.go_through(seed, tmp_path, lambda each: cubes[chaos.EXPERIMENTS.index(each)])
 
     with concurrent.futures.ThreadPoolExecutor() as pool:
         list(pool.map(go_through, range(4)))
@@ -43,11 +37,11 @@ def tasks_of(scene):
     return list(scene.client.cluster.scheduler.tasks.values())
 
 
-def test_a_task_that_was_repeated_outlives_both_its_workers(workers, run):
-    with chaos.staged(workers, HITS, "chaos.zarr", seconds=2) as (scene, running):
+def test_a_task_that_was_repeated_outlives_both_its_workers(run):
+    with chaos.staged(HITS, "chaos.zarr", seconds=2) as (scene, running):
         scene.add(), scene.add()
         until(lambda: all(scene.client.processing().values()))
-        scene.freeze(min(scene.good))
+        scene.freeze(next(iter(scene.good)))
         until(lambda: any(each.worker_restrictions for each in tasks_of(scene)))
         scene.kill(*scene.good, *scene.frozen)
         scene.add()
@@ -55,11 +49,11 @@ def test_a_task_that_was_repeated_outlives_both_its_workers(workers, run):
     assert_same_cube("chaos.zarr", run(HITS))
 
 
-def test_the_good_workers_beside_a_refused_one_can_be_replaced(workers, run):
-    with chaos.staged(workers, HITS, "chaos.zarr", seconds=2) as (scene, running):
+def test_the_good_workers_beside_a_refused_one_can_be_replaced(run):
+    with chaos.staged(HITS, "chaos.zarr", seconds=2) as (scene, running):
         scene.add_refused(), scene.add()
         until(lambda: any(each.worker_restrictions for each in tasks_of(scene)))
-        scene.retire(min(scene.good))
+        scene.retire(next(iter(scene.good)))
         scene.add()
         running.result(60)
     assert_same_cube("chaos.zarr", run(HITS))
@@ -76,7 +70,7 @@ def test_work_that_nobody_runs_is_sent_again_and_then_given_up(lost, client, run
         return submit(self, graph, workers, priority)
 
     monkeypatch.setattr(dispatch.Dispatcher, "_submit", nowhere)
-    monkeypatch.setattr(watchdog, "QUIET_SECONDS", 0.3)
+    monkeypatch.setattr(watchdog, "QUIET_SECONDS", 0.2)
     with (
         pytest.raises(AxiomsweepError, match=r"(?s)stalled.*3 more times")
         if lost > 1
@@ -93,9 +87,10 @@ def test_a_long_trial_is_no_stall(client, monkeypatch, capsys):
     assert "again" not in capsys.readouterr().err
 
 
-def test_workers_that_never_answer_are_named(workers, monkeypatch):
+def test_workers_that_never_answer_are_named(monkeypatch):
     monkeypatch.setattr(watchdog, "QUIET_SECONDS", 0.1)
-    with chaos.staged(workers, HITS, "chaos.zarr") as (scene, running):
+    monkeypatch.setattr(watchdog, "_SILENT_ROUNDS", 3)
+    with chaos.staged(HITS, "chaos.zarr") as (scene, running):
         scene.add()
         ((child, address),) = scene.good.items()
         scene.freeze(child)

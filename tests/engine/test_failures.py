@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import runner
-from tests.support import AXIOMSWEEP, assert_same_cube, listening, process, stored_trials, until, write
+from tests.engine.forking import AXIOMSWEEP, forked
+from tests.support import QUICK, assert_same_cube, listening, stored_trials, until, write
 
 FLAKY = """\
 import os
@@ -74,7 +75,7 @@ def test_a_run_stops_early_only_if_everything_fails(shares, stops, client):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_an_ended_driver_keeps_its_work_and_leaves_no_worker(ending, travelling, run):
-    with process(*AXIOMSWEEP, "run", "sweep.yaml", "--out", "cube.zarr", env={"NAP": "0.1"}) as driver:
+    with forked(AXIOMSWEEP, "run", "sweep.yaml", "--out", "cube.zarr", env={"NAP": "0.1"}) as driver:
         until(lambda: stored_trials("cube.zarr"))
         assert listening(driver) == {"127.0.0.1"}
         workers = driver.children()
@@ -91,7 +92,8 @@ def test_an_ended_driver_keeps_its_work_and_leaves_no_worker(ending, travelling,
 
 
 def test_a_submitted_run_is_detached_can_be_cancelled_and_resumes(travelling, cli, monkeypatch):
-    monkeypatch.setenv("NAP", "0.1")
+    for name, value in (QUICK | {"NAP": "0.1"}).items():
+        monkeypatch.setenv(name, value)
     assert cli("submit", "sweep.yaml", "--workers", 1).code == 0
     try:
         assert cli("submit", "sweep.yaml").code == 1

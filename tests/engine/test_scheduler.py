@@ -7,15 +7,16 @@ from distributed import Security
 
 import runner
 from runner.core.errors import AxiomsweepError
+from tests.engine.forking import AXIOMSWEEP, forked
 from tests.engine.servers import scheduler
-from tests.support import AXIOMSWEEP, HITS, assert_same_cube, free_port, process, stored_trials, until, write
+from tests.support import HITS, assert_same_cube, free_port, stored_trials, until, write
 
 
-def test_killed_workers_and_a_killed_scheduler_lose_nothing(start, travelling):
+def test_killed_workers_and_a_killed_scheduler_lose_nothing(start, long):
     first, address = scheduler(start)
-    workers = [start("worker", address, NAP="0.05") for _ in range(2)]
-    command = (*AXIOMSWEEP, "run", "sweep.yaml", "--out", "cube.zarr")
-    with process(*command, env={"DASK_SCHEDULER_ADDRESS": address}) as driver:
+    workers = [start("worker", address, NAP="0.005") for _ in range(2)]
+    command = (AXIOMSWEEP, "run", "sweep.yaml", "--out", "cube.zarr")
+    with forked(*command, env={"DASK_SCHEDULER_ADDRESS": address}) as driver:
         until(lambda: stored_trials("cube.zarr"))
         first.kill()
         assert driver.wait(120) == 1
@@ -24,14 +25,14 @@ def test_killed_workers_and_a_killed_scheduler_lose_nothing(start, travelling):
     assert runner.status("cube.zarr").state == "failed"
 
     _, address = scheduler(start)
-    workers, before = [start("worker", address, NAP="0.05") for _ in range(2)], stored_trials("cube.zarr")
-    with process(*command, env={"DASK_SCHEDULER_ADDRESS": address}) as driver:
+    workers, before = [start("worker", address, NAP="0.005") for _ in range(2)], stored_trials("cube.zarr")
+    with forked(*command, env={"DASK_SCHEDULER_ADDRESS": address}) as driver:
         until(lambda: stored_trials("cube.zarr") > before)
         for worker in workers:
             worker.kill()
         start("worker", address)  # it joins late, and must finish the run alone
         assert driver.wait(120) == 0
-    assert_same_cube("cube.zarr", travelling)
+    assert_same_cube("cube.zarr", long)
 
 
 def test_tls_and_a_scheduler_file(start, travelling, cli):
@@ -54,7 +55,7 @@ def test_tls_and_a_scheduler_file(start, travelling, cli):
         "timeout": 120,
     }
     write(
-        {"profiles": {"secure": secure, "plain": {"kind": "scheduler", "address": address, "timeout": 2}}},
+        {"profiles": {"secure": secure, "plain": {"kind": "scheduler", "address": address, "timeout": 0.5}}},
         "lab.yaml",
     )
     assert_same_cube(runner.run("sweep.yaml", "cube.zarr", cluster="lab.yaml", profile="secure"), travelling)
@@ -69,7 +70,7 @@ def test_a_worker_with_another_version_is_named_and_kept_out(start, run, cli, mo
     _, address = scheduler(start)
     start("worker", address, PYTHONPATH=str(other.parent))
     until(lambda: "Registered to" in Path("worker.txt").read_text())
-    write({"profiles": {"lab": {"kind": "scheduler", "address": address, "timeout": 3}}}, "cluster.yaml")
+    write({"profiles": {"lab": {"kind": "scheduler", "address": address, "timeout": 1}}}, "cluster.yaml")
     printed = cli("run", write(HITS))
     assert (printed.code, stored_trials("results/sweep.zarr")) == (1, 0)
     assert "has numba 0.1, not" in printed.err
@@ -82,8 +83,8 @@ def test_a_worker_with_another_version_is_named_and_kept_out(start, run, cli, mo
 @pytest.mark.parametrize("where", ["address", "scheduler_file"])
 def test_an_absent_scheduler_is_an_error_within_the_deadline(where):
     value = f"tcp://127.0.0.1:{free_port()}" if where == "address" else "never.json"
-    write({"profiles": {"lab": {"kind": "scheduler", where: value, "timeout": 1}}}, "cluster.yaml")
-    with pytest.raises(AxiomsweepError, match="within 1 s"):
+    write({"profiles": {"lab": {"kind": "scheduler", where: value, "timeout": 0.3}}}, "cluster.yaml")
+    with pytest.raises(AxiomsweepError, match=r"within 0\.3 s"):
         runner.run(HITS)
 
 

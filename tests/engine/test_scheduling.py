@@ -16,12 +16,14 @@ from distributed.diagnostics.plugin import SchedulerPlugin
 
 import runner
 from runner.core.errors import AxiomsweepError
+from runner.engine import dispatch, roster
 from runner.engine.progress import Reporter
 from runner.measures.batched import BatchedMeasure
 from runner.spec.experiment import load_sweep
 from runner.workflows.connecting import place
+from tests.engine.forking import forked
 from tests.engine.servers import scheduler
-from tests.support import AXIOMSWEEP, HITS, assert_same_cube, process, run_sweep, until, write
+from tests.support import HITS, assert_same_cube, run_sweep, until, write
 
 _LOCAL = {"processes": False, "host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
 
@@ -110,7 +112,7 @@ def test_an_adaptive_cluster_starts_from_nothing_and_grows_to_its_limit():
 def test_a_slow_worker_leaves_the_same_cube_and_the_others_do_its_share(three, run):
     slow, *others = three.cluster.workers.values()
     slow.slowness = 15
-    run_on(three, paced(HITS, 0.01, seeds=200))
+    run_on(three, paced(HITS, 0.003, seeds=200))
     assert_same_cube("paced.zarr", run(HITS, seeds=200))
     assert all(0 < slow.tasks_begun < each.tasks_begun for each in others)
 
@@ -139,18 +141,21 @@ def test_a_search_goes_on_past_a_task_that_never_ends(three, client):
     assert_same_cube("paced.zarr", runner.threshold(experiment, "cube.zarr", client=client, progress=False))
 
 
-def test_retiring_workers_cost_nothing_and_a_paused_one_is_named(three, run, capsys):
-    cluster = three.cluster
-    first, second, _ = cluster.workers.values()
+def test_retiring_workers_cost_nothing_and_a_paused_one_is_named(three, run, monkeypatch):
+    monkeypatch.setattr(roster, "_PAUSE_SECONDS", 1.5)
+    cluster, reporter, notes = three.cluster, Reporter(), []
+    reporter.note = notes.append
+    first, second, third = cluster.workers.values()
     with concurrent.futures.ThreadPoolExecutor() as pool:
-        running = pool.submit(run_on, three, paced(HITS, 0.01, seeds=220), reporter=Reporter())
+        running = pool.submit(run_on, three, paced(HITS, 0.01, seeds=400), reporter=reporter)
         until(lambda: vars(first).get("tasks_begun"))
         cluster.loop.add_callback(setattr, second, "status", Status.paused)
         three.retire_workers([first.address])
+        until(lambda: notes or running.done())
+        third.slowness = 0
         assert running.result().failed == 0
-    assert_same_cube("paced.zarr", run(HITS, seeds=220))
-    printed = capsys.readouterr().err
-    assert f"{second.address} has paused" in printed and first.address not in printed
+    assert_same_cube("paced.zarr", run(HITS, seeds=400))
+    assert f"{second.address} has paused" in str(notes) and first.address not in str(notes)
 
 
 def test_a_worker_that_holds_the_gil_stops_nothing(start, run):
@@ -178,6 +183,8 @@ def test_a_segfault_kills_no_worker(three):
 
 
 def test_results_that_cannot_be_fetched_are_an_error(client, monkeypatch):
+    monkeypatch.setattr(dispatch, "_RETRY_SECONDS", 0.05)
+
     def gather(*_, **__):
         raise OSError("no route")
 
@@ -192,7 +199,7 @@ def test_a_hung_trial_is_named_and_ctrl_c_answers_at_once():
         "def hang(rng, nap=0.0):\n    time.sleep(nap if rng.random() < 0.05 else 0)\n    return {'x': 1.0}\n"
     )
     write({"measure": "hang", "seeds": 200, "plugins": "hang.py", "sweep": {"nap": [0, 900]}})
-    with process(*AXIOMSWEEP, "run", "sweep.yaml") as driver:
+    with forked("tests.engine.chaos:hurried_command", "run", "sweep.yaml") as driver:
         until(lambda: "of nap=900.0 has run" in Path("log.txt").read_text())
         driver.terminate()
         assert driver.wait(60) == 130

@@ -1,9 +1,7 @@
 """A real one-node SLURM in namespaces of its own. Root runs its daemons, and an ordinary user the sweeps."""
 
 import contextlib
-import json
 import os
-import select
 import shlex
 import shutil
 import socket
@@ -12,13 +10,14 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 
 import platformdirs
 import psutil
 import pytest
 
 import runner
+from tests.engine.forking import AXIOMSWEEP, Forker
+from tests.engine.servers import NAPPING
 from tests.support import QUICK, ROOT, assert_same_cube, process, stored_trials, until, write
 
 CONFIGURATION = """\
@@ -51,7 +50,7 @@ PartitionName=closed Nodes={host} State=DRAIN
 NOBODY = 65534
 OPTIONS = {"cores": 1, "memory": "2GB", "walltime": "00:10:00", "scheduler_options": {"host": "127.0.0.1"}}
 OPTIONS["nanny"] = False  # half the interpreters
-POLL = 0.1
+POLL = 0.05
 
 
 @dataclass
@@ -59,29 +58,14 @@ class Site:
     inside: tuple[str, ...]
     env: dict[str, str]
     folder: Path
-    forker: subprocess.Popen | None = None
+    forker: Forker | None = None
 
-    @contextlib.contextmanager
     def started(self, *words, **env):
-        """Start an axiomsweep command as the user. `wait` gives its exit code, or None if it goes on."""
-        Path("log.txt").write_text("")
+        """Start an axiomsweep command as the user."""
+        Path("log.txt").unlink(missing_ok=True)
+        Path("log.txt").touch()
         os.chown("log.txt", NOBODY, NOBODY)
-        self.forker.stdin.write(json.dumps([words, str(Path.cwd()), env, "log.txt"]).encode() + b"\n")
-        child, codes = psutil.Process(int(self.forker.stdout.readline())), []
-
-        def wait(seconds):
-            if not codes and select.select([self.forker.stdout], [], [], seconds)[0]:
-                codes.append(int(self.forker.stdout.readline()))
-            return codes[0] if codes else None
-
-        try:
-            yield SimpleNamespace(wait=wait, terminate=child.terminate)
-        finally:
-            if wait(0) is None:
-                for each in [*child.children(recursive=True), child]:
-                    with contextlib.suppress(psutil.Error):
-                        each.kill()
-                wait(None)
+        return self.forker.start(AXIOMSWEEP, *words, env=env)
 
     def axiomsweep(self, *words, **env):
         with self.started(*words, **env) as command:
@@ -161,29 +145,37 @@ def cluster(need, run, tmp_path_factory):
         munge = stack.enter_context(process(*alone, "munged", "-F", "-f", *files, log=log))
         until((folder / "munge.sock").exists)
         inside = ("nsenter", f"--target={munge.pid}", "--net", "--mount")
-        for daemon in ("slurmctld", "slurmd"):
-            stack.enter_context(process(*inside, daemon, "-D", log=log, env=env))
         own = {"HOME": str(home), "NUMBA_CACHE_DIR": str(folder / "kernels"), "PYTHONPATH": str(ROOT)}
         site = Site(
             inside, env | own | QUICK | {"TMPDIR": str(home), "DASK_CONFIG": str(home / "dask")}, folder
         )
+        site.forker = stack.enter_context(contextlib.closing(Forker(site.command(), site.env)))
+        for daemon in ("slurmctld", "slurmd"):
+            stack.enter_context(process(*inside, daemon, "-D", log=log, env=env))
         until(lambda: "idle" in site.admin("sinfo"))
         assert site.user("id", "-u").strip() == str(NOBODY)
-        forker = site.command(sys.executable, "-m", "tests.engine.forking")
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-        site.forker = stack.enter_context(subprocess.Popen(forker, env=os.environ | site.env, **pipes))
         yield site
 
 
 @pytest.fixture
 def site(cluster, monkeypatch):
-    """Return the cluster, in an empty folder of the user's, and leave no job behind."""
+    """Return the cluster, in an empty folder of the user's, and leave no job or process behind."""
     work = tempfile.mkdtemp(dir=cluster.folder / "home")
     os.chown(work, NOBODY, NOBODY)
     monkeypatch.chdir(work)
     yield cluster
     cluster.admin("scancel", f"--user={NOBODY}")
     until(lambda: not cluster.jobs())
+    _, left = psutil.wait_procs(_processes_in(work), timeout=10)
+    for each in left:
+        each.kill()
+    assert not left
+
+
+def _processes_in(folder):
+    """SLURM loses track of a worker that outlives its job's shell."""
+    every = psutil.process_iter(["cwd", "uids"])
+    return [each for each in every if each.info["cwd"] == folder and each.info["uids"].real == NOBODY]
 
 
 def choose(options=None, **profile):
@@ -195,17 +187,15 @@ CUBE = "results/sweep.zarr"
 TINY = {"measure": "seeding-hit", "seeds": 5}
 
 
-def test_a_sweep_on_a_hidden_partition_survives_cancelled_jobs_and_a_requeued_driver(
-    site, travelling, monkeypatch
-):
+def test_a_sweep_on_a_hidden_partition_survives_cancelled_jobs_and_a_requeued_driver(site, long, monkeypatch):
     def workers():
         return site.jobs("--name=dask-worker", "--states=running")
 
     def status():
         return site.axiomsweep("status", CUBE, SQUEUE_STATES="all")
 
-    choose({"queue": "hidden"}, jobs=2)
-    printed = site.axiomsweep("submit", "sweep.yaml", NAP="0.5", SQUEUE_STATES="all")
+    choose({"queue": "hidden", "worker_extra_args": ["--preload", NAPPING]}, jobs=2)
+    printed = site.axiomsweep("submit", "sweep.yaml", NAP="0.01", SQUEUE_STATES="all")
     assert "Submitted as SLURM job" in printed
     driver = printed.split()[4].rstrip(".")
     until(lambda: stored_trials(CUBE))
@@ -234,8 +224,8 @@ def test_a_sweep_on_a_hidden_partition_survives_cancelled_jobs_and_a_requeued_dr
     choose(adapt={"maximum": 2})
     site.axiomsweep("submit", "sweep.yaml")
     until(lambda: not site.jobs())
-    assert status().startswith("finished: 2,000 of 2,000")
-    assert_same_cube(CUBE, travelling)
+    assert status().startswith("finished: 6,000 of 6,000")
+    assert_same_cube(CUBE, long)
 
 
 def test_a_driver_past_the_partitions_time_limit_is_explained(site):
@@ -254,7 +244,7 @@ def test_a_run_outlasts_a_refusal_a_partition_that_is_down_and_a_hold_after_a_fa
         until(lambda: "will be retried" in Path("log.txt").read_text())
         site.admin("scontrol", "update", "PartitionName=closed", "State=DOWN")
         first = until(site.jobs)
-        assert run.wait(30 * POLL) is None
+        assert run.wait(25 * POLL) is None
         assert site.jobs() == first
         site.admin("scontrol", "update", "PartitionName=closed", "State=UP")
         until(lambda: "launch failed requeued held" in Path("log.txt").read_text())
@@ -272,14 +262,14 @@ def wrap_sbatch(before):
     return {"PATH": f"{Path('bin').absolute()}:{os.environ['PATH']}"}
 
 
-def test_a_banner_and_an_sbatch_that_blocks_leave_the_run_to_the_workers_that_it_has(site):
+def test_a_banner_and_an_sbatch_that_blocks_leave_the_run_to_the_workers_that_it_has(site, travelling):
     other = site.user("sbatch", "--parsable", "--hold", "--wrap=true").strip()
     env = wrap_sbatch(f"echo Down for {other} days; mkdir first || {{ mkdir second; sleep 600; }}")
     choose(jobs=2)
-    with site.started("run", write(TINY), **env) as run:
+    with site.started("run", "sweep.yaml", **env) as run:
         assert run.wait(120) == 0
     assert Path("second").exists()
-    assert stored_trials(CUBE) == 5
+    assert_same_cube(CUBE, travelling)
     until(lambda: site.jobs() == {other}, seconds=30)
 
 

@@ -11,6 +11,8 @@ from runner.engine.clusters import backoff, jobs
 from runner.engine.clusters.commands import CommandError
 from runner.engine.clusters.queues import SLURM, Job, Standing
 
+DAY = 24 * 3600
+
 
 class Queue:
     def __init__(self):
@@ -57,22 +59,45 @@ def gaps(times):
     return [later - earlier for earlier, later in itertools.pairwise(times)]
 
 
-def test_pending_jobs_are_asked_after_twice_a_minute_and_running_ones_never(queue):
-    queue.wait(600, size=2)
-    assert gaps(queue.polls)[:6] == [3, 6, 12, 24, 30, 30]
-    assert len(queue.attempts) == 2
+def test_jobs_that_wait_for_a_day_are_asked_after_twice_a_minute_and_running_ones_never(queue):
+    queue.wait(DAY, size=2)
+    assert len(queue.polls) == pytest.approx(2 * 24 * 60, rel=0.01)
+    assert max(gaps(queue.polls)) <= 30 and len(queue.attempts) == 2
     queue.serving, queue.polls = set(queue.live), []
     queue.wait(600, size=2)
     assert not queue.polls
 
 
-def test_a_full_queue_is_retried_less_and_less_often(queue):
+def test_a_job_that_ends_after_a_long_wait_is_replaced_at_once(queue):
+    queue.wait(600, size=1)
+    queue.serving = set(queue.live)
+    queue.wait(3, size=1)
+    queue.serving, queue.live = set(), {}
+    queue.wait(3, size=1)
+    assert len(queue.live) == 1
+
+
+def test_a_full_queue_is_spared_and_gets_the_jobs_within_five_minutes_of_having_room(queue):
     queue.refusal = "sbatch: error: QOSMaxSubmitJobPerUserLimit"
-    queue.wait(300, size=2)
-    assert gaps(queue.attempts) == [3, 6, 12, 24, 48, 96]
+    queue.wait(1800, size=2)
+    assert len(queue.attempts) < 15
     queue.refusal = None
     queue.wait(300, size=2)
     assert len(queue.live) == 2
+
+
+def test_a_queue_that_stays_full_ends_the_run_after_about_an_hour(queue):
+    queue.refusal = "sbatch: error: QOSMaxSubmitJobPerUserLimit"
+    with pytest.raises(AxiomsweepError, match="QOSMaxSubmitJobPerUserLimit"):
+        queue.wait(DAY, size=2)
+    assert queue.now == pytest.approx(3600, rel=0.25)
+
+
+def test_shrinking_cancels_the_jobs_that_wait_before_those_that_work(queue):
+    queue.wait(3, size=4)
+    queue.serving = set(list(queue.live)[1::2])
+    queue.wait(3, size=2)
+    assert set(queue.live) == queue.serving
 
 
 def test_a_refusal_ends_the_run_only_if_it_has_no_job(queue):
@@ -101,7 +126,9 @@ def test_a_faulty_node_is_not_tried_for_ever(queue):
     for _ in range(200):
         queue.live = {"job0": queue.live["job0"]}
         queue.wait(3, size=2)
-    assert len(queue.attempts) == 1 + 3 * 2
+        if queue.now == 60:
+            tried = len(queue.attempts)
+    assert 2 < tried == len(queue.attempts) < 10
     queue.serving = set()
     queue.live.clear()
     queue.wait(3, size=2)

@@ -29,25 +29,31 @@ def test_this_release_has_a_stored_cube_of_every_measure_and_kind():
     assert stored == cubes.experiments().keys(), "run python -m tests.release.cubes"
 
 
-@pytest.mark.parametrize("path", CUBES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_stored_cube_opens_whole_and_extends_unless_it_is_outdated(path, client):
-    shutil.unpack_archive(path, "old.zarr")
+@pytest.fixture(scope="module", params=CUBES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def released(request, tmp_path_factory):
+    """Return a stored cube's path, and what plain xarray and what we read of it."""
+    shutil.unpack_archive(request.param, folder := tmp_path_factory.mktemp("released"))
     with warnings.catch_warnings(action="error"):
-        xr.open_zarr("old.zarr").load()
+        plain = xr.open_zarr(folder, chunks=None).load()
+    return request.param, plain, runner.open_cube(folder).load()
+
+
+def test_a_stored_cube_opens_whole_and_extends_unless_it_is_outdated(released):
+    path, _, old = released
+    shutil.unpack_archive(path, "old.zarr")
     assert not runner.verify("old.zarr").files
-    old = runner.open_cube("old.zarr").load()
-    assert "infeasible" in runner.show(old)
+    assert "infeasible" in (shown := " ".join(runner.show(old).split()))
     experiment, command = (
         json.loads(old.attrs["experiment"]),
         runner.threshold if path.stem == "threshold" else runner.run,
     )
     more = {
-        "client": client,
+        "workers": 1,
         "set": {"k": [2, 3, 20]},
         "seeds": experiment["seeds"] + 2 * (command is runner.run),
     }
     sentences = json.loads(old.attrs.get("outdated", "[]"))
-    assert all(each in " ".join(runner.show(old).split()) for each in sentences)
+    assert all(each in shown for each in sentences)
     fresh = command(experiment, "fresh.zarr", **more).load()
     stored, present = (json.loads(each.attrs["identity"])["settings"].keys() for each in (old, fresh))
     if sentences or stored != present:
@@ -59,10 +65,9 @@ def test_a_stored_cube_opens_whole_and_extends_unless_it_is_outdated(path, clien
         xr.testing.assert_allclose(grown, fresh[list(grown.data_vars)], rtol=1e-9)
 
 
-@pytest.mark.parametrize("path", CUBES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_stored_cube_gives_what_plain_xarray_reads_and_is_whole_after_a_change(path):
+def test_a_stored_cube_gives_what_plain_xarray_reads_and_is_whole_after_a_change(released):
+    path, plain, old = released
     shutil.unpack_archive(path, "old.zarr")
-    plain, old = xr.open_zarr("old.zarr").load(), runner.open_cube("old.zarr").load()
     for name in plain.data_vars.keys() - {"_tally", "outcome"}:
         variable, _, part = name.rpartition("_")
         has_room = any(each.name == variable and each.meaning.unseen for each in manifest_of(old).variables)
@@ -72,7 +77,7 @@ def test_a_stored_cube_gives_what_plain_xarray_reads_and_is_whole_after_a_change
             xr.testing.assert_allclose(old[name].variable, plain[name].variable, rtol=1e-12)
     runner.drop("old.zarr", {"k": 20})
     assert not runner.verify("old.zarr").files
-    for changed in (runner.open_cube("old.zarr"), xr.open_zarr("old.zarr")):
+    for changed in (runner.open_cube("old.zarr"), xr.open_zarr("old.zarr", chunks=None)):
         assert changed.attrs["format_version"] == 3
         xr.testing.assert_equal(
             *(each[list(old)].isel(k=0).reset_coords(drop=True) for each in (changed, old))

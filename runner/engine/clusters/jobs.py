@@ -27,6 +27,7 @@ _PASSING = re.compile(
 _HOPELESS_POLLS = 20
 """A reason such as InvalidAccount may pass, so it must last for so many of the shortest waits."""
 _CLOSING_SECONDS = 12
+_LEAVING_SECONDS = 2
 _LOG = logging.getLogger(__name__)
 
 
@@ -73,7 +74,7 @@ class WorkerJobs:
                 )
 
     def close(self) -> None:
-        """Cancel all jobs, also while another thread is in `keep`."""
+        """Cancel all jobs, also while another thread is in `keep`, and let their workers leave."""
         self._submitter.stop.set()
         has_turn = self._turn.acquire(timeout=_CLOSING_SECONDS)
         try:
@@ -81,6 +82,10 @@ class WorkerJobs:
         finally:
             if has_turn:
                 self._turn.release()
+        # A worker without a nanny hangs for ever if the queue's signal comes just after its scheduler closed.
+        deadline = time.monotonic() + _LEAVING_SECONDS
+        while any(self._workers()) and time.monotonic() < deadline:
+            time.sleep(0.02)
 
     def _ended(self, idle: set[str]) -> list[str]:
         """Return those of the jobs without workers that will never have any again, and count false starts."""
