@@ -11,10 +11,9 @@ from runner.claims.claim import Case, Finding, search
 from runner.clustering.algorithms.exact import is_optimal, optimum
 from runner.clustering.algorithms.lloyd.on_tables import iterate_on_table, nearest_seeds
 from runner.clustering.geometry.problem import Problem
-from runner.clustering.geometry.tables import gram
 from runner.clustering.methods import method
 from runner.clustering.partitions.comparing import compare
-from runner.clustering.seeding.enumeration import hit_probability
+from runner.clustering.seeding.expectations import hit_and_miss, is_enumerable
 from runner.clustering.separation.partition import Partition
 from runner.clustering.transforms.classes import belongs
 from runner.kernels.compiling import TIE, Flags, Floats, Indices, Labels
@@ -111,17 +110,6 @@ def least_cost(batch: Problem, k: int) -> Floats:
     return np.asarray(np.tensordot(batch.table, weights, axes=((1, 2), (1, 2))).min(axis=1))
 
 
-def spectrum(given: Partition) -> Floats:
-    """Return the eigenvalues (trials, n) of the centred Gram matrix, ascending, as shares of the largest."""
-    values = np.linalg.eigvalsh(gram(given.batch.table))
-    return np.asarray(values / values[:, -1:])
-
-
-def euclidean(given: Partition) -> Flags:
-    """Tell where the distances are those of points, in any dimension."""
-    return np.asarray(spectrum(given)[:, 0] > -TIE)
-
-
 def lloyd_fixed(given: Partition) -> Flags:
     """Tell where no point is nearer to another cluster's centroid than to its own."""
     own, squared = _to_centroids(given)
@@ -159,10 +147,9 @@ def from_seeds(given: Partition, seeds: ArrayLike) -> tuple[Partition, Partition
 
 def hit_chances(given: Partition, seeding: str = "kmeans++") -> Floats:
     """Return each data set's exact chance of a seed in every cluster."""
-    pairs = zip(given.batch.table, given.labels, strict=True)
-    return np.array(
-        [hit_probability(squared, labels, method("seeding", seeding)) for squared, labels in pairs]
-    )
+    k = int(given.k.max())
+    assert is_enumerable(given.batch.n, k)
+    return hit_and_miss(given.batch, given.labels, k, k, method("seeding", seeding), draws(len(given.k))).hit
 
 
 def keeps_optimum(transform: str, given: Partition | None = None, shrink: float = 0.5) -> Finding:

@@ -6,6 +6,7 @@ import numpy as np
 
 from runner.claims import apparatus as lab
 from runner.claims.claim import Case, Premise
+from runner.clustering.geometry.tables import are_euclidean
 from runner.clustering.separation.partition import Partition
 from runner.clustering.transforms.pairs import comes_no_nearer
 from runner.kernels.compiling import Flags
@@ -45,7 +46,8 @@ def within_terms_of(name: str) -> Premise:
 
 POINTS = Premise("the data are points in a Euclidean space of fixed dimension", _in_one_space)
 EUCLIDEAN = Premise(
-    "all distances are Euclidean", lambda case: np.all([lab.euclidean(each) for each in _both(case)], axis=0)
+    "all distances are Euclidean",
+    lambda case: np.all([are_euclidean(each.batch.table) for each in _both(case)], axis=0),
 )
 DISTINCT = Premise(
     "no two points coincide", lambda case: np.all([each.squared_smallest > 0 for each in _both(case)], axis=0)

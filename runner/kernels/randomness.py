@@ -22,19 +22,17 @@ from runner.kernels.lanes import (
     repeat,
     sqrt,
     store,
-    where,
 )
+from runner.kernels.powers import ONE, log, series
 
 Address = tuple[int, int, int]
 """The root seed, the stream and the restart, as kernels take them."""
 
 _Words = tuple[Lanes, Lanes, Lanes, Lanes]
 _WORD = 0xFFFFFFFF
-_ONE = 0x3FF0000000000000  # the bits of 1.0
 _SINE = tuple((-1) ** i / math.factorial(2 * i + 1) for i in reversed(range(6)))
 _COSINE = tuple((-1) ** i / math.factorial(2 * i) for i in reversed(range(7)))
 """Both are good to 10⁻¹¹, a hundredth of the step between two angles of 32 bits."""
-_ARTANH = tuple(1 / (2 * i + 1) for i in reversed(range(10)))
 _PARTS = 256
 
 
@@ -119,36 +117,16 @@ def _two_rounds(words: _Words, keys: tuple[int, int], done: np.int64) -> _Words:
 @inline
 def _fraction(word: Lanes) -> Lanes:
     """Return (word + ½) / 2³², which is never 0 or 1."""
-    return reinterpret((word << 20) | (_ONE + (1 << 19))) - 1.0
-
-
-@inline
-def _series(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
-    value = repeat(coefficients[0])
-    for index in range(1, len(coefficients)):
-        value = multiply_add(value, x, coefficients[index])
-    return value
+    return reinterpret((word << 20) | (ONE + (1 << 19))) - 1.0
 
 
 @inline
 def _on_circle(radius: Lanes, word: Lanes) -> tuple[Lanes, Lanes]:
     """Return the point at `radius` whose angle the word picks uniformly."""
     quarter = (_fraction(word) - 0.5) * (math.pi / 2)  # a quarter of the angle, where the series are short
-    x, y = _series(_COSINE, quarter * quarter), quarter * _series(_SINE, quarter * quarter)
+    x, y = series(_COSINE, quarter * quarter), quarter * series(_SINE, quarter * quarter)
     x, y = multiply_add(y * -2.0, y, 1.0), (x + x) * y
     return radius * multiply_add(y * -2.0, y, 1.0), radius * ((x + x) * y)
-
-
-@inline
-def _log(x: Lanes) -> Lanes:
-    """Return ln x = e·ln 2 + 2·artanh((m − 1)/(m + 1)), where x = m·2^e and m is near 1."""
-    pattern = reinterpret(x)
-    exponent = reinterpret((pattern >> 52) | 0x4330000000000000) - (2.0**52 + 1023)
-    mantissa = reinterpret((pattern & 0xFFFFFFFFFFFFF) | _ONE)
-    high = mantissa > math.sqrt(2.0)
-    mantissa, exponent = where(high, mantissa * 0.5, mantissa), where(high, exponent + 1.0, exponent)
-    z = (mantissa - 1.0) / (mantissa + 1.0)
-    return multiply_add(exponent, math.log(2.0), (z + z) * _series(_ARTANH, z * z))
 
 
 @step
@@ -156,8 +134,8 @@ def fill_uniform(row: Floats, address: Address, seed: int) -> None:
     """Fill a row with numbers in [0, 1) of 52 bits each."""
     for start in range(0, len(row), 2 * WIDTH):
         a, b, c, d = philox(address, seed, positions(start // 2))
-        store(row, start, reinterpret((a << 20) | (b >> 12) | _ONE) - 1.0)
-        store(row, start + WIDTH, reinterpret((c << 20) | (d >> 12) | _ONE) - 1.0)
+        store(row, start, reinterpret((a << 20) | (b >> 12) | ONE) - 1.0)
+        store(row, start + WIDTH, reinterpret((c << 20) | (d >> 12) | ONE) - 1.0)
 
 
 @step
@@ -165,8 +143,8 @@ def fill_normal(row: Floats, address: Address, seed: int, first_index: int) -> N
     """Fill a row with standard normal numbers by Box and Muller's method, four to each counter."""
     for start in range(0, len(row), 4 * WIDTH):
         a, b, c, d = philox(address, seed, positions(first_index + start // 4))
-        w, x = _on_circle(sqrt(_log(_fraction(a)) * -2.0), b)
-        y, z = _on_circle(sqrt(_log(_fraction(c)) * -2.0), d)
+        w, x = _on_circle(sqrt(log(_fraction(a)) * -2.0), b)
+        y, z = _on_circle(sqrt(log(_fraction(c)) * -2.0), d)
         store(row, start, w)
         store(row, start + WIDTH, x)
         store(row, start + 2 * WIDTH, y)

@@ -37,10 +37,10 @@ class Sample:
             self._shared[key] = compute()
         return cast(Result, self._shared[key])
 
-    def answer(self, algorithm: Configured, stream: Stream = Stream.ALGORITHM) -> Answer:
+    def answer(self, algorithm: Configured) -> Answer:
         """Return an algorithm's answer for the untouched data."""
-        arguments = algorithm, self.batch, self.source.k, self.draws(stream)
-        return self.once((algorithm.key(), stream), lambda: answer_of(*arguments))
+        arguments = algorithm, self.batch, self.source.k, self.draws(Stream.ALGORITHM)
+        return self.once(("answer", algorithm.key()), lambda: answer_of(*arguments))
 
     def embedded(self) -> "Sample":
         """Return the same trials with the points of their tables."""

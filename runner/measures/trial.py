@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -68,8 +68,39 @@ class stage(Generic[Result]):
         return found
 
 
+class _Stages:
+    """What a protocol may define, and a quantity may then read."""
+
+    seeds: lazy[Seeds]
+    """The rows or the centres that a seeding chose."""
+    passes: lazy[Indices]
+    """How often the algorithm assigned every point."""
+    reference: lazy[Labels]
+    """The partition against which an answer or a rival is judged."""
+    first: lazy[Answer]
+    """The reference with its noise points, where a second run is judged against it."""
+    transformed: lazy[Problem]
+    """The data after a transform with respect to the reference."""
+    reply: lazy[Answer]
+    """The algorithm's answer, with its noise points."""
+    answer: lazy[Labels]
+    """Its labels, which may be to decline."""
+    partition: lazy[Labels]
+    """The answer, for quantities that say nothing of a trial that declined."""
+    preserved: lazy[Flags]
+    """Whether the answer keeps the reference, in the sense of the protocol's property."""
+    control: lazy[Flags]
+    """Whether the rerun on untouched data answers the reference."""
+    margins: lazy[Floats]
+    """The worst rival's cost less the reference's, after the transform that favours it."""
+    miss_sample: lazy[Floats]
+    """A rare-event estimator's sample of the chance that a seeding misses a cluster."""
+    expected_answer_cost: lazy[Floats]
+    """The expectation of `answer_cost` over the seeding's randomness."""
+
+
 @dataclass(eq=False)
-class Trial:
+class Trial(_Stages):
     """The base of every protocol. A stage runs when it is first read, and at most once.
 
     A protocol is a subclass whose keyword-only fields are its parameters, and which defines some stages.
@@ -84,60 +115,6 @@ class Trial:
     """The stages that need data with true labels."""
     SHOWN: ClassVar[tuple[str, ...]] = ()
     """The stages that a replay lays open, besides the data and their labels."""
-
-    if TYPE_CHECKING:
-
-        @lazy
-        def seeds(self) -> Seeds:
-            """The rows or the centres that a seeding chose."""
-
-        @lazy
-        def passes(self) -> Indices:
-            """How often the algorithm assigned every point."""
-
-        @lazy
-        def reference(self) -> Labels:
-            """The partition against which an answer or a rival is judged."""
-
-        @lazy
-        def first(self) -> Answer:
-            """The reference with its noise points, where a second run is judged against it."""
-
-        @lazy
-        def transformed(self) -> Problem:
-            """The data after a transform with respect to the reference."""
-
-        @lazy
-        def reply(self) -> Answer:
-            """The algorithm's answer, with its noise points."""
-
-        @lazy
-        def answer(self) -> Labels:
-            """Its labels, which may be to decline."""
-
-        @lazy
-        def partition(self) -> Labels:
-            """The answer, for quantities that say nothing of a trial that declined."""
-
-        @lazy
-        def preserved(self) -> Flags:
-            """Whether the answer keeps the reference, in the sense of the protocol's property."""
-
-        @lazy
-        def control(self) -> Flags:
-            """Whether the rerun on untouched data answers the reference."""
-
-        @lazy
-        def margins(self) -> Floats:
-            """The worst rival's cost less the reference's, after the transform that favours it."""
-
-        @lazy
-        def miss_sample(self) -> Floats:
-            """A rare-event estimator's sample of the chance that a seeding misses a cluster."""
-
-        @lazy
-        def expected_answer_cost(self) -> Floats:
-            """The expectation of `answer_cost` over the seeding's randomness."""
 
     @staticmethod
     def check_quantity(source: Source, quantity: Method, **parameters: Any) -> None:

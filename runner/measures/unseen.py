@@ -10,10 +10,10 @@ import numpy as np
 
 from runner.clustering.geometry.problem import Problem, Source
 from runner.clustering.methods import method
-from runner.clustering.partitions.answer import answer_of, to_centroids
-from runner.clustering.partitions.cost import centroids, cost
+from runner.clustering.partitions.answer import answer_of, between_centroids
+from runner.clustering.partitions.cost import cost
 from runner.core.meanings import MERGE_COST, MERGE_RATIO, MISS_COST, MISS_PASSES, MISS_RATIO
-from runner.kernels.compiling import Floats, Labels
+from runner.kernels.compiling import Labels
 from runner.kernels.randomness import Draws, Stream
 
 FACTS = {
@@ -54,7 +54,8 @@ def _dearest(one: Problem, labels: Labels, own_cost: float) -> tuple[float, floa
     used = np.flatnonzero(masses)
     if len(used) < 2:
         return 0.0, 0.0
-    distances = np.sqrt(np.maximum(_between_centroids(one, labels, used), 0))
+    distances = np.sqrt(np.maximum(between_centroids(one, labels, labels), 0))
+    np.fill_diagonal(distances, 0.0)
     order = distances.argsort(axis=1)
     gaps = np.diff(np.take_along_axis(distances, order, 1), axis=1)
     gaps[:, 1:] = np.maximum(gaps[:, 1:] - 2 * math.sqrt(max(own_cost, 0) / masses.sum()), 0)
@@ -63,13 +64,3 @@ def _dearest(one: Problem, labels: Labels, own_cost: float) -> tuple[float, floa
     missed = np.minimum(inside, outside) * gaps**2
     outside[:, 0] = masses[used][order[:, 1]]
     return missed.max(), (inside * outside / (inside + outside) * gaps**2).max()
-
-
-def _between_centroids(one: Problem, labels: Labels, used: np.ndarray) -> Floats:
-    """Return the squared distances (used, used)."""
-    if one.is_table:
-        shares = (labels == used[:, np.newaxis]) * one.masses[0]
-        mean_squares = to_centroids(one, labels)[used] @ (shares.T / shares.sum(axis=1))
-        return np.asarray(mean_squares - mean_squares.diagonal())
-    means = centroids(one.points, labels[np.newaxis], one.weights)[0, used]
-    return np.array([np.square(means - mean).sum(axis=1) for mean in means])

@@ -6,8 +6,18 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from runner.clustering.geometry.problem import Points, Problem, Table
+from runner.clustering.seeding.enumeration import next_seed, seed_sets
+from runner.kernels.caching import Cache, module_source
+from runner.kernels.compiling import kernel
 
 KINDS = ("normal", "separated", "grid", "line", "shifted", "wild")
+
+
+def cached_kernel(function):
+    """Compile a test's own kernel, and keep its code on disk as the product's is kept."""
+    compiled = kernel(function)
+    compiled._cache = Cache(function.__name__, module_source(function.__module__))
+    return compiled
 
 
 def table_of(points):
@@ -64,3 +74,25 @@ def awkward(kind, n, k, trials):
         return Points(rng.integers(0, 3, (trials, 1 + (kind == "grid"), n)) + 1.0 * spacing * planted)
     batch = Points(rng.normal(size=(trials, 3, n)) + spacing * planted * (kind != "normal"))
     return Table(batch.table + 40 * (1 - np.eye(n))) if kind == "shifted" else batch
+
+
+def hit_and_miss(table, labels, seeding, k=None):
+    """Return the chances that k seeds, by default one a cluster, do and do not hit every cluster.
+
+    Each is summed by itself, so a tiny one keeps its digits. labels: (n,), negative for noise.
+    """
+    clusters = set(labels[labels >= 0].tolist())
+    k = len(clusters) if k is None else k
+    hit = miss = 0.0
+    for seeds, chance in seed_sets(table, k, seeding, k - 1).items():
+        completes = np.ones(len(table), np.bool_)
+        for lacking in clusters.difference(labels[list(seeds)].tolist()):
+            completes &= labels == lacking
+        last = next_seed(table, seeds, k, seeding)
+        hit, miss = hit + chance * last[completes].sum(), miss + chance * last[~completes].sum()
+    return float(hit), float(miss)
+
+
+def hit_probability(table, labels, seeding, k=None):
+    """Return the chance that a seeding hits every cluster. table: squared distances (n, n)."""
+    return hit_and_miss(table, labels, seeding, k)[0]

@@ -10,8 +10,9 @@ from runner.clustering import bounds
 from runner.clustering.bounds import BOUNDS, bound_values
 from runner.clustering.data.fixed import FixedData
 from runner.clustering.methods import method
-from runner.clustering.seeding.enumeration import hit_probability, next_seed
+from runner.clustering.seeding.enumeration import next_seed
 from runner.kernels.randomness import Stream
+from tests.clustering.exhaustive import hit_probability
 
 
 def hit_bounds(source, seeding):

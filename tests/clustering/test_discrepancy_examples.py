@@ -5,11 +5,10 @@ import itertools
 import numpy as np
 import pytest
 
-from runner.clustering.algorithms.candidates import candidate_centres
 from runner.clustering.algorithms.exact import is_optimal, optimum
 from runner.clustering.algorithms.linkage import squared_threshold
 from runner.clustering.algorithms.lloyd.iteration import iterate
-from runner.clustering.algorithms.one_pass import merged_centres, moved_centres
+from runner.clustering.algorithms.one_pass import candidate_centres, merged_centres, moved_centres
 from runner.clustering.geometry.gaps import absolute_gaps
 from runner.clustering.geometry.problem import Points, Problem
 from runner.clustering.geometry.tables import gram

@@ -9,6 +9,7 @@ from runner.clustering.geometry.problem import Problem, Table
 from runner.clustering.methods import method
 from runner.clustering.optimum.complete.branching import branch_and_bound
 from runner.clustering.optimum.complete.low_dimensions import on_a_line, two_in_the_plane
+from runner.clustering.optimum.effort import NEVER_STOPPED
 from runner.clustering.partitions.cost import OUT_OF_BUDGET, cost, renumbered
 from runner.clustering.separation.partition import Partition
 from runner.kernels.randomness import Draws
@@ -39,7 +40,7 @@ def test_optimality_of_a_given_partition_is_decided_with_ties_allowed(kind):
 
 def test_separating_lines_find_the_optimum_among_collinear_and_equal_points():
     batch = awkward("grid", 10, 2, 300)
-    assert cost(batch, two_in_the_plane(batch.points)) == pytest.approx(least_costs(batch, 2))
+    assert cost(batch, two_in_the_plane(batch.points, NEVER_STOPPED)) == pytest.approx(least_costs(batch, 2))
 
 
 @pytest.mark.parametrize("kind", KINDS[:5])
@@ -59,7 +60,7 @@ def test_a_few_huge_distances_in_a_table_do_not_hide_the_optimum(huge):
 
 def test_a_line_keeps_its_digits_beside_a_huge_gap():
     batch = batch_of([0, 1, 3, 4, 1e12, 1e12 + 1, 1e12 + 4, 1e12 + 5])
-    assert on_a_line(batch, 4).tolist() == [[0, 0, 1, 1, 2, 2, 3, 3]]
+    assert on_a_line(batch, 4, NEVER_STOPPED).tolist() == [[0, 0, 1, 1, 2, 2, 3, 3]]
 
 
 @pytest.mark.parametrize(("k", "published"), [(2, 152.34795176), (3, 78.8514414261)])

@@ -13,9 +13,8 @@ from runner.clustering.geometry.spanning import Tree
 from runner.clustering.methods import method
 from runner.clustering.partitions.cost import renumbered
 from runner.clustering.separation.existence import cuts, worth_cutting
-from runner.kernels.compiling import kernel
 from runner.kernels.powers import raise_shares
-from tests.clustering.exhaustive import KINDS, awkward, batch_of, canonical, table_of
+from tests.clustering.exhaustive import KINDS, awkward, batch_of, cached_kernel, canonical, table_of
 
 N = 1003
 SHAPES = {
@@ -88,7 +87,7 @@ def test_neighbours_are_those_of_the_whole_table(n):
     table, together = table_of(points), labels[:, None] == labels
     expected = np.where(together, table, 0).max(axis=1), np.where(together, np.inf, table).min(axis=1)
     for batch in (batch_of(points), Problem.of_table(table)):
-        np.testing.assert_allclose(np.squeeze(neighbours(batch, labels[None]), 1), expected, rtol=1e-13)
+        np.testing.assert_allclose(np.squeeze(neighbours(batch.data, labels[None]), 1), expected, rtol=1e-13)
 
 
 @pytest.mark.parametrize("name", ["variational", "residual"])
@@ -114,7 +113,7 @@ def test_the_tree_of_a_cluster_has_the_links_of_its_points():
         assert np.array_equal(renumbered(part.cut_into(3)), renumbered(alone.cut_into(3)))
 
 
-@kernel
+@cached_kernel
 def _marked(values, count):
     marked = np.empty(len(values), np.bool_)
     mark_largest(values, count, marked, np.empty(len(values)))
@@ -135,7 +134,7 @@ def test_the_largest_are_marked_in_any_order_of_the_values(n):
             assert np.flatnonzero(_marked(values, count)).tolist() == sorted(expected)
 
 
-@kernel
+@cached_kernel
 def _raised(values, power):
     raise_shares(values, power)
 

@@ -11,11 +11,12 @@ from runner.clustering.algorithms.lloyd.iteration import iterate
 from runner.clustering.algorithms.lloyd.trimmed import iterate_trimmed
 from runner.clustering.geometry.problem import Points, Problem, Table
 from runner.clustering.methods import method, register_all
-from runner.clustering.seeding.enumeration import ENUMERATED, hit_probability, seed_sets
+from runner.clustering.seeding.enumeration import ENUMERATED, seed_sets
 from runner.clustering.seeding.seeds import seeds_cost
 from runner.core.errors import InfeasibleError, InputError
 from runner.core.registry import BUILT_IN
 from runner.kernels.randomness import Stream
+from tests.clustering.exhaustive import hit_probability
 from tests.support import ROOT
 
 register_all("runner.clustering")

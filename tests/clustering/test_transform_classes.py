@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import squareform
 
+from runner.claims.discrepancy.axioms import onto_line
 from runner.clustering.geometry.problem import Problem
 from runner.clustering.methods import method
 from runner.clustering.transforms.classes import belongs
-from runner.clustering.transforms.line import onto_line
 
 TRIANGLE, FLATTER = [(-4, 0), (2, 3), (2, -3)], [(-4.4, 0), (2.2, 1), (2.2, -1)]
 
@@ -137,13 +137,13 @@ def five_and_two(within_five, within_two):
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "labels", "relative", "at_each_point", "lower_bounded"),
+    ("before", "after", "labels", "relative", "lower_bounded"),
     [
         pytest.param(
             points([0, 2, 4, 6, 100, 101]),
             points([0, 0.5, 2.5, 3, 100, 101]),
             [0, 0, 0, 0, 1, 1],
-            *(False, False, False),
+            *(False, False),
             id="new subclusters",
         ),
         pytest.param(
@@ -155,44 +155,39 @@ def five_and_two(within_five, within_two):
                 [903.4, 1103.4, 10.9],
             ),
             [0] * 6,
-            *(True, True, True),
+            *(True, True),
             id="nested structure",
         ),
         pytest.param(
             five_and_two([100, 110, 120, 120, 110, 120, 120, 120, 120, 110], 100),
             five_and_two([100, 101, 110, 110, 101, 110, 110, 110, 110, 101], 100),
             [0, 0, 0, 0, 0, 1, 1],
-            *(True, True, True),
+            *(True, True),
             id="excesses grow in ratio",
         ),
         pytest.param(
             five_and_two([1, 100, 9, 9, 1, 9, 9, 9, 9, 1], 1),
             five_and_two([1, 9, 9, 9, 1, 9, 9, 9, 9, 1], 1),
             [0, 0, 0, 0, 0, 1, 1],
-            *(True, True, True),
+            *(True, True),
             id="no metric",
         ),
         pytest.param(
             points([0, 1, 10, 11, 28, 38]),
             table(np.square([1, 10, 11, 18.2, 24.7, 9, 10, 17.55, 24.05, 1, 11.7, 18.2, 11.05, 17.55, 6.5])),
             [0] * 6,
-            *(False, True, True),
+            *(False, True),
             id="relative only at each point",
         ),
         pytest.param(
             blocks([6, 2], 100, [[0, 110], [110, 0]]),
             blocks([3, 3, 2], 1, [[0, 100, 110], [100, 0, 110], [110, 110, 0]]),
             [0, 0, 0, 0, 0, 0, 1, 1],
-            *(False, False, False),
+            *(False, False),
             id="the smallest distance falls",
         ),
     ],
 )
-def test_the_kinds_of_kleinberg_transform(before, after, labels, relative, at_each_point, lower_bounded):
-    names = ("Kleinberg", "relative", "relative at each point", "lower-bounded")
-    assert [is_of(name, before, after, labels) for name in names] == [
-        True,
-        relative,
-        at_each_point,
-        lower_bounded,
-    ]
+def test_the_kinds_of_kleinberg_transform(before, after, labels, relative, lower_bounded):
+    names = ("Kleinberg", "relative", "lower-bounded")
+    assert [is_of(name, before, after, labels) for name in names] == [True, relative, lower_bounded]

@@ -19,6 +19,7 @@ from tests.counterexamples.recheck import is_in
 register_all("runner.clustering")
 TRANSFORMS = BUILT_IN.names("transform")
 TRIALS, N, EPSILON = 24, 9, 1e-8
+PAIRS = np.triu_indices(N, 1)
 DRAWS = Draws(0, Stream.TRANSFORM, np.arange(TRIALS))
 
 
@@ -57,12 +58,17 @@ def means(points, labels):
     return np.array([points.T[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
 
 
+def close(first, second):
+    """`np.allclose`, without the overhead that would be most of the oracle's time."""
+    return (np.abs(first - second) <= EPSILON + 1e-5 * np.abs(second)).all()
+
+
 def proportional(old, new):
-    return np.allclose(np.outer(old, new), np.outer(new, old), atol=EPSILON)
+    return close(np.outer(old, new), np.outer(new, old))
 
 
 def oracle(name, before, after, labels, trial):
-    own, pairs = labels[trial], np.triu_indices(N, 1)
+    own, pairs = labels[trial], PAIRS
     old, new = squared(before, trial)[pairs], squared(after, trial)[pairs]
     within = own[pairs[0]] == own[pairs[1]]
     clusters = [within & (own[pairs[0]] == label) for label in set(own) if (own == label).sum() > 1]
@@ -71,9 +77,11 @@ def oracle(name, before, after, labels, trial):
 
     def relative():
         for c in clusters:
-            for p, q in zip(*np.nonzero(old[c][:, None] <= old[c]), strict=True):
-                if new[c][p] > new[c][q] + EPSILON or new[c][q] * old[c][p] > new[c][p] * old[c][q] + EPSILON:
-                    return False
+            p, q = np.nonzero(old[c][:, None] <= old[c])
+            if (new[c][p] > new[c][q] + EPSILON).any():
+                return False
+            if (new[c][q] * old[c][p] > new[c][p] * old[c][q] + EPSILON).any():
+                return False
         return kleinberg
 
     def same_order():
@@ -89,7 +97,7 @@ def oracle(name, before, after, labels, trial):
         "lower-bounded relative": lambda: relative() and new.min() >= old.min() - EPSILON,
         "excess-shrink": lambda: (
             kleinberg
-            and all(np.isclose(old[c].min(), new[c].min()) for c in clusters)
+            and all(close(old[c].min(), new[c].min()) for c in clusters)
             and all(proportional(old[c] - old[c].min(), new[c] - old[c].min()) for c in clusters)
         ),
         "order-preserving": same_order,
@@ -97,18 +105,20 @@ def oracle(name, before, after, labels, trial):
     if name in on_distances:
         return on_distances[name]()
     x, y = before.array[trial], after.array[trial]
-    offsets, new_offsets = x.T - means(x, own)[own], y.T - means(y, own)[own]
-    inner_cluster = np.allclose(means(x, own), means(y, own)) and not grew[within].any()
+    old_means, new_means = means(x, own), means(y, own)
+    offsets, new_offsets = x.T - old_means[own], y.T - new_means[own]
+    inner_cluster = close(old_means, new_means) and not grew[within].any()
     moved = np.isin(own, own[(np.abs(x - y) > EPSILON).any(axis=0)])
     return {
-        "inner-cluster": inner_cluster,
-        "inner proportional": inner_cluster and all(proportional(old[c], new[c]) for c in clusters),
-        "centric": inner_cluster
-        and len(set(own[moved])) <= 1
-        and proportional(offsets[moved], new_offsets[moved]),
-        "motion": np.allclose(offsets, new_offsets)
-        and (pdist(means(y, own)) >= pdist(means(x, own)) - EPSILON).all(),
-    }[name]
+        "inner-cluster": lambda: inner_cluster,
+        "inner proportional": lambda: inner_cluster and all(proportional(old[c], new[c]) for c in clusters),
+        "centric": lambda: (
+            inner_cluster and len(set(own[moved])) <= 1 and proportional(offsets[moved], new_offsets[moved])
+        ),
+        "motion": lambda: (
+            close(offsets, new_offsets) and (pdist(new_means) >= pdist(old_means) - EPSILON).all()
+        ),
+    }[name]()
 
 
 @pytest.mark.parametrize("name", TRANSFORMS)
@@ -163,7 +173,7 @@ def test_a_hostile_transform_keeps_to_its_space_where_it_would_have_left_it(name
     assert space == "points" or (kept.table != batch.table).any(axis=(1, 2))[valid].sum() > TRIALS / 2
 
 
-@pytest.mark.parametrize("name", sorted(set(CLASSES) - {"relative at each point", "lower-bounded"}))
+@pytest.mark.parametrize("name", sorted(set(CLASSES) - {"lower-bounded"}))
 def test_a_class_test_accepts_and_rejects_as_the_oracle_does(name):
     on_points = name in ("centric", "inner-cluster", "inner proportional", "motion")
     verdicts = []

@@ -8,7 +8,7 @@ import pytest
 from runner.clustering.geometry.problem import Problem
 from runner.clustering.methods import method
 from runner.clustering.seeding import expectations
-from runner.clustering.seeding.enumeration import hit_and_miss, seed_sets
+from runner.clustering.seeding.enumeration import seed_sets
 from runner.clustering.seeding.laws import WITH_LAWS
 from runner.clustering.seeding.seeds import seeds_cost
 from runner.core.errors import IncompatibleError
@@ -19,6 +19,7 @@ from runner.measures.catalogue import built_in
 from runner.measures.quantities import variables
 from runner.workflows.planning import expectations_advice
 from runner.workflows.preparing import Request
+from tests.clustering.exhaustive import hit_and_miss
 
 OPTIONS = {"alpha": 3.0, "trim": 0.2}
 LABELS = np.array([0, 1, 0, 0, 2, 1, 2], np.int32)

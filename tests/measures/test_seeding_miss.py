@@ -7,12 +7,12 @@ from runner.clustering.data.fixed import FixedData
 from runner.clustering.geometry.problem import Problem
 from runner.clustering.methods import method
 from runner.clustering.seeding import expectations
-from runner.clustering.seeding.enumeration import hit_and_miss
 from runner.core.errors import IncompatibleError
 from runner.core.intervals import student_t
 from runner.core.registry import Method
 from runner.measures.batched import BatchedMeasure
 from runner.measures.catalogue import built_in
+from tests.clustering.exhaustive import hit_and_miss
 
 SEVEN = np.array([0, 0, 0, 1, 1, 2, 2], np.int32)
 
@@ -141,14 +141,15 @@ def test_what_it_cannot_estimate_is_refused(cell, reason):
         measure(data=on_line(range(7))).profile({"data": "balls"} | cell)
 
 
-def lopsided(sizes, layout="simplex"):
-    cell = {"n": sum(sizes), "k": len(sizes), "cluster_sizes": sizes, "layout": layout}
-    return cell | {"data": "balls", "dim": 64, "gap": 1000.0}
+def lopsided(sizes, dim):
+    """In many dimensions a ball's points are alike, so that only the order of the clusters varies."""
+    cell = {"n": sum(sizes), "k": len(sizes), "cluster_sizes": sizes, "layout": "simplex"}
+    return cell | {"data": "balls", "dim": dim, "gap": 1000.0}
 
 
 @pytest.mark.parametrize("sizes", [(199, 1), (100, 99, 1), (60, 60, 60, 60, 60, 1)])
 def test_the_interval_covers_where_one_cluster_is_rarely_seeded_early(sizes, draws):
-    cell = lopsided(sizes)
+    cell = lopsided(sizes, 16)
     batch, labels = built_in().bind("data", "balls", cell)().draw(draws(1))
     data = FixedData(batch.points[0].T, False, labels[0])
     values = samples(data, 40_000).reshape(-1, 100)
@@ -158,6 +159,6 @@ def test_the_interval_covers_where_one_cluster_is_rarely_seeded_early(sizes, dra
 
 
 def test_the_interval_covers_on_generated_lopsided_data():
-    values = measure().compute([lopsided((199, 1))], range(60_000), 0).values["miss"].reshape(-1, 100)
+    values = measure().compute([lopsided((199, 1), 64)], range(60_000), 0).values["miss"].reshape(-1, 100)
     low, high = student_t(values.mean(axis=1), values.var(axis=1, ddof=1), 100, 0.95)
     assert np.mean((low <= values.mean()) & (values.mean() <= high)) >= 0.93

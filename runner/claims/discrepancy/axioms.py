@@ -7,11 +7,12 @@ import numpy as np
 from runner.claims import apparatus as lab
 from runner.claims.claim import Case, Claim, Finding, Premise, counterexample, measurement, search, witness
 from runner.claims.premises import DISTINCT, POINTS, answer_of, changed_by
-from runner.clustering.geometry.problem import Points, Table
+from runner.clustering.geometry.problem import Points, Problem, Table
+from runner.clustering.geometry.tables import gram
 from runner.clustering.separation.partition import Partition
 from runner.clustering.transforms.affine import reshape
-from runner.clustering.transforms.line import onto_line
-from runner.kernels.compiling import Flags
+from runner.clustering.transforms.tabular import smallest_within
+from runner.kernels.compiling import Flags, Labels
 
 
 def _linkage_stops() -> Iterator[Finding]:
@@ -140,8 +141,8 @@ def _stays_planar(foreign: int) -> Flags:
     given = lab.drawn(cluster_sizes=(2, foreign), gap=1)
     table = given.batch.table.copy()
     table[:, :2, :2] = lab.moved(given, "inner", 0.5).batch.table[:, :2, :2]
-    values = lab.spectrum(Partition(Table(table), given.labels))
-    return np.asarray((np.abs(values[:, :-2]) < 1e-13).all(axis=1))
+    values = np.linalg.eigvalsh(gram(table))
+    return np.asarray((np.abs(values[:, :-2]) < 1e-13 * values[:, -1:]).all(axis=1))
 
 
 def _pinned() -> Iterator[Finding]:
@@ -198,6 +199,19 @@ def _rigid_cluster_is_stuck() -> Iterator[Finding]:
     assert case.after
     text = "random shifts of a cluster inside a triangle of fixed points shorten a distance to one of them"
     yield search(text, _shortens_a_distance(case), where=_surrounded(case.after, 0))
+
+
+def onto_line(batch: Problem, labels: Labels) -> Problem:
+    """Spread each cluster evenly over its smallest distance, and leave the largest of all between two."""
+    lengths = np.sqrt(np.nan_to_num(smallest_within(Table(batch.table).data, labels, False), posinf=0.0))
+    gaps = np.sqrt(batch.table.max(axis=(1, 2)))
+    line = np.empty((len(batch), 1, batch.n))
+    for trial, own in enumerate(labels):
+        start = 0.0
+        for cluster, size in enumerate(np.bincount(own)):
+            line[trial, 0, own == cluster] = start + np.linspace(0, lengths[trial, cluster], size)
+            start += lengths[trial, cluster] + gaps[trial]
+    return Points(line)
 
 
 def _on_a_line() -> Iterator[Finding]:

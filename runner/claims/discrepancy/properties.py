@@ -11,6 +11,7 @@ from runner.claims.discrepancy.balls import survives
 from runner.claims.discrepancy.examples import free_cost, six_distances
 from runner.claims.premises import DISTINCT, OPTIMAL, POINTS, changed_by, separated, within_terms_of
 from runner.clustering.geometry.problem import Points
+from runner.clustering.geometry.tables import are_euclidean
 from runner.clustering.separation.partition import Partition
 
 
@@ -154,7 +155,7 @@ CLAIMS = (
         "discrepancy/property-5",
         "§1, Property 5; §3",
         "k-means does not work on distances that no points have.",
-        (Premise("the distances are not Euclidean", lambda case: ~lab.euclidean(case.data)),),
+        (Premise("the distances are not Euclidean", lambda case: ~are_euclidean(case.data.batch.table)),),
         _needs_coordinates,
         states_a_failure=True,
         correction="The cost over pairs needs no centres, and has an optimum on any table.",

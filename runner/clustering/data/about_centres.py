@@ -1,4 +1,4 @@
-"""The literature's models: independent points about fixed centres. Nothing is recentred or rescaled."""
+"""The literature's models: independent points about centres. Nothing is recentred or rescaled."""
 
 import functools
 from collections.abc import Callable
@@ -31,6 +31,7 @@ declare(
         "those of Student's t, for heavy tails; without it the clusters are normal",
         Limits(1, 1e6),
     ),
+    Parameter("side", float, 500.0, "the side of the cube that holds a mixture's centres", Limits(0, 1e12)),
 )
 
 
@@ -59,19 +60,31 @@ def normal(
     return _source(offsets, sizes, unit_centres(layout, len(sizes), dim) * gap, spread_ratio)
 
 
+@family("mixture")
+def mixture(sizes: tuple[int, ...], *, dim: int, side: float) -> Source:
+    """Normal clusters with variance 1 on each axis, about centres that are uniform in a cube of `side`.
+    With n = 10,000, k = 25 and dim = 15 this is Arthur and Vassilvitskii's Norm-25.
+    """
+
+    def draw(draws: Draws) -> tuple[Problem, Labels]:
+        centres = side * draws.part(SHAPE_PART).uniform(len(sizes) * dim).reshape(len(draws), -1, dim)
+        points = _normal(draws, dim, sum(sizes))
+        points += np.repeat(centres.transpose(0, 2, 1), sizes, axis=2)
+        return Points(points), planted(sizes, len(draws))
+
+    return Source(sum(sizes), len(sizes), dim, sizes, draw)
+
+
 def _source(offsets: Offsets, sizes: tuple[int, ...], centres: Floats, spread_ratio: float) -> Source:
     spreads = spread_ratio ** -np.linspace(0, 1, len(sizes))
-    draw = functools.partial(_draw, offsets, sizes, centres, spreads)
+
+    def draw(draws: Draws) -> tuple[Problem, Labels]:
+        points = offsets(draws, centres.shape[1], sum(sizes))
+        points *= np.repeat(spreads, sizes)
+        points += np.repeat(centres.T, sizes, axis=1)
+        return Points(points), planted(sizes, len(draws))
+
     return Source(sum(sizes), len(sizes), centres.shape[1], sizes, draw)
-
-
-def _draw(
-    offsets: Offsets, sizes: tuple[int, ...], centres: Floats, spreads: Floats, draws: Draws
-) -> tuple[Problem, Labels]:
-    points = offsets(draws, centres.shape[1], sum(sizes))
-    points *= np.repeat(spreads, sizes)
-    points += np.repeat(centres.T, sizes, axis=1)
-    return Points(points), planted(sizes, len(draws))[1]
 
 
 def _normal(draws: Draws, dim: int, n: int) -> Floats:

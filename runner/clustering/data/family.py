@@ -25,10 +25,9 @@ from runner.clustering.geometry.problem import (
 from runner.core.errors import InfeasibleError, InputError
 from runner.core.parameters import Cell, Limits, Parameter
 from runner.core.registry import Refinement, declare, register
-from runner.kernels.compiling import Indices, Labels
+from runner.kernels.compiling import Labels
 from runner.kernels.randomness import Draws
 
-Draw = Callable[[Draws], tuple[Problem, Labels]]
 Describe = Callable[..., Source]
 
 _SIZES = ("true_k", "size_ratio", "cluster_sizes", "smallest_size", "points_per_cluster")
@@ -174,10 +173,9 @@ def _sizes(
 
 
 @functools.lru_cache(maxsize=8)
-def planted(sizes: tuple[int, ...], trials: int) -> tuple[Indices, Labels]:
-    """Return where each cluster's rows end, and the labels (trials, n), which every batch shares."""
-    labels = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-    return np.cumsum(sizes), np.tile(labels, (trials, 1))
+def planted(sizes: tuple[int, ...], trials: int) -> Labels:
+    """Return the labels (trials, n), which every batch shares."""
+    return np.tile(np.repeat(np.arange(len(sizes), dtype=np.int32), sizes), (trials, 1))
 
 
 def share_of(count: int, share: float) -> int:
@@ -194,42 +192,37 @@ def _finished(
 ) -> Source:
     """Add noise, standardise and then shift, in that order, and refuse data that are too large."""
     if extra := share_of(source.n, noise):
-        draw = functools.partial(_with_noise, source.draw, extra, noise_distance)
-        is_constant = source.n == 1 and not noise_distance
-        source = Source(source.n + extra, source.k, source.dim, source.sizes, draw, is_constant=is_constant)
+        source = _with_noise(source, extra, noise_distance)
     if source.n > MAX_POINTS or source.n * source.dim > MAX_COORDINATES:
         raise InfeasibleError(
             f"n={source.n} and dim={source.dim} exceed "
             f"{MAX_POINTS:,} points or {MAX_COORDINATES:,} coordinates"
         )
     source = scaled(source, standardise)
-    if not lingoes:
-        return source
+    return _shifted(source, lingoes) if lingoes else source
+
+
+def _with_noise(source: Source, extra: int, distance: tuple[float, ...] | None) -> Source:
+    def draw(draws: Draws) -> tuple[Problem, Labels]:
+        (batch, labels), own = source.draw(draws), draws.part(_NOISE_PART)
+        if distance:
+            noise = at_distance(batch, labels, extra, distance[0], distance[-1], own)
+        else:
+            noise = in_box(batch, extra, own)
+        points = np.ascontiguousarray(np.concatenate([batch.points, noise], axis=2))
+        return Points(points), np.pad(labels, ((0, 0), (0, extra)), constant_values=NOISE)
+
+    is_constant = source.n == 1 and not distance
+    return Source(source.n + extra, source.k, source.dim, source.sizes, draw, is_constant=is_constant)
+
+
+def _shifted(source: Source, lingoes: float) -> Source:
     check_table_size(source)
     return replace(
-        source,
+        source.mapped(lambda batch: Table(batch.table + lingoes * ~np.eye(batch.n, dtype=np.bool_))),
         dim=source.n,
-        draw=functools.partial(_shifted, source.draw, lingoes),
         is_table=True,
         is_euclidean=not source.is_table,
         ball_gap=math.nan,
         variational_ratio=math.nan,
     )
-
-
-def _with_noise(
-    draw: Draw, extra: int, distance: tuple[float, ...] | None, draws: Draws
-) -> tuple[Problem, Labels]:
-    (batch, labels), own = draw(draws), draws.part(_NOISE_PART)
-    noise = (
-        at_distance(batch, labels, extra, distance[0], distance[-1], own)
-        if distance
-        else in_box(batch, extra, own)
-    )
-    points = np.concatenate([batch.points, noise], axis=2)
-    return Points(np.ascontiguousarray(points)), np.pad(labels, ((0, 0), (0, extra)), constant_values=NOISE)
-
-
-def _shifted(draw: Draw, lingoes: float, draws: Draws) -> tuple[Problem, Labels]:
-    batch, labels = draw(draws)
-    return Table(batch.table + lingoes * ~np.eye(batch.n, dtype=np.bool_)), labels

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from runner.clustering.data.scaling import checked, standardised
-from runner.clustering.geometry.gaps import radii, squared_gap, squared_smallest
+from runner.clustering.geometry.gaps import squared_smallest
 from runner.clustering.geometry.problem import NOISE, Points, Problem, Source, check_table_size
-from runner.clustering.partitions.cost import centroids, cost
+from runner.clustering.partitions.cost import centroids
 from runner.clustering.seeding.seeds import assigned
+from runner.clustering.separation.criteria import residual, variational
+from runner.clustering.separation.partition import Partition
 from runner.core.errors import InfeasibleError, counted
 from runner.kernels.compiling import TIE, Floats, Labels
 from runner.kernels.randomness import Draws
@@ -67,12 +69,12 @@ class FixedData:
             )
         if self._distinct > 1 and not _EXTENTS[0] <= self._extent <= _EXTENTS[1]:
             raise InfeasibleError(f"the data span {self._extent:g}; rescale them to between 1e-50 and 1e50")
-        ball_gap, variational, residual = self._separation
+        ball_gap, variational_ratio, residual_ratio = self._separation
         return replace(
             source,
             ball_gap=ball_gap,
-            variational_ratio=variational,
-            residual_ratio=residual,
+            variational_ratio=variational_ratio,
+            residual_ratio=residual_ratio,
             strays=self._strays,
         )
 
@@ -127,13 +129,14 @@ class FixedData:
             or self.weights is not None
         ):
             return math.nan, math.nan, math.nan
-        batch, labels = self.batch(1), self.labels[np.newaxis].astype(np.int32)
-        if self.is_table:
-            return math.nan, *_ratios(batch, labels)
-        affordable = batch.n * self.values.size <= _MOST_WORK
-        return _ball_gap(batch.points, labels), *(
-            _ratios(batch, labels) if affordable else (math.nan, math.nan)
-        )
+        true = Partition(self.batch(1), self.labels[np.newaxis].astype(np.int32))
+        ball_gap = math.nan
+        if not self.is_table and (radius := true.radii.max()):
+            nearest = math.sqrt(squared_smallest(Problem.of_points(true.centroids[0]))[0])
+            ball_gap = float(nearest / radius - 2)
+        if not self.is_table and len(self.values) * self.values.size > _MOST_WORK:
+            return ball_gap, math.nan, math.nan
+        return ball_gap, float(variational(true).ratio[0]), float(residual(true).ratio[0])
 
 
 @functools.lru_cache(maxsize=4)
@@ -141,21 +144,3 @@ def _repeated(data: FixedData, trials: int) -> tuple[Problem, Labels]:
     """Return the data once for each trial. Batches of one size share the copies, and a table's embedding."""
     labels = np.full(len(data.values), NOISE, np.int32) if data.labels is None else data.labels
     return replace(data.batch(trials), is_reused=True), np.tile(labels, (trials, 1))
-
-
-def _ball_gap(points: Floats, labels: Labels) -> float:
-    means = centroids(points, labels)
-    radius = radii(points, labels, means).max()
-    nearest = math.sqrt(squared_smallest(Problem.of_points(means[0]))[0])
-    return float(nearest / radius - 2) if radius else math.nan
-
-
-def _ratios(batch: Problem, labels: Labels) -> tuple[float, float]:
-    """Return g/√(2Q) and √((g² − σ²)/(2Q − (n − k)σ²)). A difference within rounding of 0 is 0."""
-    gap, twice_cost = squared_gap(batch, labels)[0], 2 * cost(batch, labels)[0]
-    smallest = squared_smallest(batch)[0]
-    above = np.array([gap, gap - smallest])
-    below = np.array([twice_cost, twice_cost - (batch.n - labels.max() - 1) * smallest])
-    with np.errstate(divide="ignore", invalid="ignore"):
-        squared = np.where(above > TIE * gap, above, 0.0) / np.where(below > TIE * twice_cost, below, 0.0)
-    return math.sqrt(squared[0]), math.sqrt(squared[1])

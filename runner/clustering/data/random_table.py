@@ -32,7 +32,7 @@ def random_table(sizes: tuple[int, ...], *, gap: float, gap_unit: str) -> Source
 
 
 def _draw(sizes: tuple[int, ...], unit: str, gap: float, draws: Draws) -> tuple[Problem, Labels]:
-    n, labels = sum(sizes), planted(sizes, len(draws))[1]
+    n, labels = sum(sizes), planted(sizes, len(draws))
     uniforms = np.triu(1 - draws.uniform(n * n).reshape(-1, n, n), 1)
     uniforms += uniforms.transpose(0, 2, 1)
     together = labels[0, :, np.newaxis] == labels[0]

@@ -62,4 +62,4 @@ def _draw(sizes: tuple[int, ...], starts: tuple[float, ...], draws: Draws) -> tu
     line = np.concatenate(
         [start + np.linspace(0, 1, size) for start, size in zip(starts, sizes, strict=True)]
     )
-    return Problem.of_points(line[:, np.newaxis], len(draws)), planted(sizes, len(draws))[1]
+    return Problem.of_points(line[:, np.newaxis], len(draws)), planted(sizes, len(draws))

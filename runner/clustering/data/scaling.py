@@ -1,8 +1,6 @@
 """Features on a common scale."""
 
-import functools
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +9,7 @@ from runner.clustering.geometry.problem import Points, Problem, Source
 from runner.core.errors import IncompatibleError, InputError, suggest
 from runner.core.parameters import Parameter
 from runner.core.registry import declare
-from runner.kernels.compiling import Floats, Labels
-from runner.kernels.randomness import Draws
+from runner.kernels.compiling import Floats
 
 _STANDARDISE = Parameter(
     "standardise",
@@ -45,9 +42,15 @@ def scaled(source: Source, method: str | None) -> Source:
     """Standardise each data set that a source draws. What was known of its gaps no longer holds."""
     if method is None:
         return source
+    checked(method, source.is_table)
+
+    def scale(batch: Problem) -> Problem:
+        return Points(
+            np.ascontiguousarray(standardised(batch.coordinates, method, batch.weights)), batch.weights
+        )
+
     return replace(
-        source,
-        draw=functools.partial(_draw, source.draw, checked(method, source.is_table)),
+        source.mapped(scale),
         ball_gap=math.nan,
         variational_ratio=math.nan,
         residual_ratio=math.nan,
@@ -66,12 +69,3 @@ def checked(method: str, is_table: bool) -> str:
             "standardise needs points, since a table of distances has no features to scale"
         )
     return method
-
-
-def _draw(
-    draw: Callable[[Draws], tuple[Problem, Labels]], method: str, draws: Draws
-) -> tuple[Problem, Labels]:
-    batch, labels = draw(draws)
-    return Points(
-        np.ascontiguousarray(standardised(batch.coordinates, method, batch.weights)), batch.weights
-    ), labels

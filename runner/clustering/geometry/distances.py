@@ -175,6 +175,17 @@ def distance_to(points: Floats, row: int, centre: Floats) -> float:
     return squared
 
 
+@inline
+def nearest_to(points: Floats, centre: Floats) -> int:
+    """Return the nearest of the points (dim, n), or −1 if no distance is finite. Ties go to the lowest."""
+    nearest, least = -1, np.inf
+    for row in range(points.shape[1]):
+        squared = distance_to(points, row, centre)
+        if squared < least * (1 - TIE):
+            nearest, least = row, squared
+    return nearest
+
+
 @step
 def farthest(squared: Floats) -> int:
     """Return the first index whose entry ties with the largest. No entry is negative."""

@@ -1,7 +1,5 @@
 """Gives each method the form of the data that it declares, and refuses where that would change a distance."""
 
-import functools
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +9,6 @@ from runner.core.capabilities import Form, Takes
 from runner.core.errors import IncompatibleError
 from runner.core.parameters import Parameter
 from runner.core.registry import Configured, declare
-from runner.kernels.compiling import Labels
 from runner.kernels.randomness import Draws
 
 declare(
@@ -45,12 +42,7 @@ def in_form(batch: Problem, form: Form) -> Problem:
 
 def with_embedding(source: Source) -> Source:
     """Return the same data, from a user who has asked for the Lingoes shift."""
-    return replace(source, embeds=True, draw=functools.partial(_draw_embedding, source.draw))
-
-
-def _draw_embedding(draw: Callable[[Draws], tuple[Problem, Labels]], draws: Draws) -> tuple[Problem, Labels]:
-    batch, labels = draw(draws)
-    return batch.embeddable, labels
+    return replace(source.mapped(lambda batch: batch.embeddable), embeds=True)
 
 
 def is_euclidean(source: Source) -> bool:

@@ -67,11 +67,6 @@ def squared_smallest(batch: Problem) -> Floats:
     return _smallest_along(batch.array, shadows)
 
 
-def neighbours(batch: Problem, labels: Labels) -> tuple[Floats, Floats]:
-    """Return each row's squared distances (trials, n) to its farthest mate and to its nearest stranger."""
-    return _neighbours(batch.data, labels)
-
-
 def squared_largest(batch: Problem) -> Floats:
     """Return each trial's largest squared distance."""
     if not batch.is_table and batch.n > _FEW * 5:
@@ -80,7 +75,7 @@ def squared_largest(batch: Problem) -> Floats:
 
 
 def _largest_of_all(batch: Problem) -> Floats:
-    farthest_mates, _ = neighbours(batch, np.zeros((len(batch), batch.n), np.int32))
+    farthest_mates, _ = neighbours(batch.data, np.zeros((len(batch), batch.n), np.int32))
     return np.asarray(farthest_mates.max(axis=1))
 
 
@@ -123,7 +118,8 @@ def absolute_gap(sizes: Indices, radii: Floats) -> Floats:
 
 
 @kernel
-def _neighbours(data: Data, labels: Labels) -> tuple[Floats, Floats]:
+def neighbours(data: Data, labels: Labels) -> tuple[Floats, Floats]:
+    """Return each row's squared distances (trials, n) to its farthest mate and to its nearest stranger."""
     mates, strangers = np.zeros(labels.shape), np.full(labels.shape, np.inf)
     (trials, n), extremes = labels.shape, np.empty((2, _ROWS, WIDTH))
     for trial in range(trials):

@@ -3,8 +3,9 @@
 import numpy as np
 
 from runner.clustering.geometry.distances import plus_square
-from runner.kernels.compiling import TIE, Floats, Indices, inline
+from runner.kernels.compiling import TIE, Floats, Indices, Labels, inline
 from runner.kernels.lanes import (
+    WIDTH,
     Lanes,
     load,
     maximum,
@@ -12,6 +13,7 @@ from runner.kernels.lanes import (
     multiply_add,
     reinterpret,
     repeat,
+    store,
     where,
 )
 
@@ -22,9 +24,10 @@ BEYOND_TIES = 1 + 1e-4
 
 
 @inline
-def nearest_centres(points: Floats, start: int, centres: Floats) -> Lanes:
-    """Return the nearest centre's number for points[:, start : start + 8]. centres: (k, dim)."""
-    return two_nearest(points, start, centres, None)[0]
+def assign(points: Floats, centres: Floats, labels: Labels) -> None:
+    """Label each of the points (dim, n) by the nearest of the centres (k, dim)."""
+    for start in range(0, len(labels), WIDTH):
+        store(labels, start, two_nearest(points, start, centres, None)[0])
 
 
 @inline

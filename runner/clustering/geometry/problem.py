@@ -262,6 +262,15 @@ class Source:
     def noise(self) -> int:
         return 0 if self.sizes is None else self.n - sum(self.sizes)
 
+    def mapped(self, change: Callable[[Problem], Problem]) -> "Source":
+        """Return a source that changes each batch as it is drawn. The caller corrects what is known of it."""
+
+        def draw(draws: Draws) -> tuple[Problem, Labels]:
+            batch, labels = self.draw(draws)
+            return change(batch), labels
+
+        return replace(self, draw=draw)
+
 
 def check_table_size(source: Source, **_: object) -> None:
     """Refuse data whose table would be too large. This is the `check` of methods that need one."""

@@ -107,8 +107,10 @@ def _closed(values: Floats, widest: float) -> Floats:
     """Start an axis at 0, and cut its empty stretches down to `widest`. Each value is rounded twice."""
     ascending = np.sort(values)
     breaks = np.flatnonzero(np.diff(ascending) > 2 * widest)
-    firsts, lasts = ascending[np.r_[0, breaks + 1]], ascending[np.r_[breaks, -1]]
-    starts = np.r_[0.0, (lasts - firsts + widest)[:-1].cumsum()]
+    if not len(breaks):
+        return np.asarray(values - ascending[0])
+    firsts, lasts = ascending[np.append(0, breaks + 1)], ascending[np.append(breaks, -1)]
+    starts = np.append(0.0, (lasts - firsts + widest)[:-1].cumsum())
     run = np.searchsorted(firsts, values, side="right") - 1
     return np.asarray(values - firsts[run] + starts[run])
 

@@ -35,14 +35,14 @@ def semidefinite_bounds(standing: Standing) -> Iterator[None]:
     n, k = standing.batch.n, standing.k
     halved, exponent = halved_table(standing.batch, standing.cost)
     roots = np.sqrt(standing.batch.masses[0])
-    ratios = roots / roots[:, np.newaxis]
+    ratios, kept = roots / roots[:, np.newaxis], onto(roots)
     together = (standing.best[:, np.newaxis] == standing.best) * ratios
     signed, dual = together / np.square(together).sum(axis=1, keepdims=True), np.zeros((n, n))
     stiffness, bounds = length(centred(halved, roots)) / math.sqrt(k), [-math.inf]
     while len(bounds) <= _PATIENCE or bounds[-1] - bounds[-_PATIENCE] > (standing.cost - bounds[-1]) / 1000:
         for _ in range(_STEPS_A_BOUND):
             standing.effort[LEFT] -= step_work(n)
-            spectral, before = _nearest_mixture(signed + (dual - halved) / stiffness, k, roots), signed
+            spectral, before = _nearest_mixture(signed + (dual - halved) / stiffness, k, roots, kept), signed
             wanted = signed + _OVERRELAXATION * (spectral - signed) - dual / stiffness
             signed = _nearest_with_signs(wanted, ratios)
             dual = stiffness * (signed - wanted)
@@ -64,14 +64,16 @@ def admissible(proposed: Floats, ratios: Floats) -> Floats:
     return matrix
 
 
-def _nearest_mixture(matrix: Floats, k: int, roots: Floats) -> Floats:
-    """Project on the mixtures of projections of rank k that keep `roots`, using few of them."""
-    n, kept = len(matrix), onto(roots)
+def _nearest_mixture(matrix: Floats, k: int, roots: Floats, kept: Floats) -> Floats:
+    """Project on the mixtures of projections of rank k that keep `roots`, using few of them.
+
+    kept: the projection on `roots`.
+    """
     lowered = centred((matrix + matrix.T) / 2, roots) - (2 * length(matrix) + 2) * kept
-    values, vectors = largest_eigenpairs(lowered, min(3 * k + 20, n - 1))
-    knots = np.sort(np.r_[values, values - 1])[::-1]
-    shift = np.interp(k - 1, np.clip(values - knots[:, np.newaxis], 0, 1).sum(axis=1), knots)
-    return np.asarray((vectors * np.clip(values - shift, 0, 1)) @ vectors.T + kept)
+    values, vectors = largest_eigenpairs(lowered, min(3 * k + 20, len(matrix) - 1))
+    knots = np.sort(np.concatenate([values, values - 1]))[::-1]
+    shift = np.interp(k - 1, (values - knots[:, np.newaxis]).clip(0, 1).sum(axis=1), knots)
+    return np.asarray((vectors * (values - shift).clip(0, 1)) @ vectors.T + kept)
 
 
 def _nearest_with_signs(matrix: Floats, ratios: Floats) -> Floats:
@@ -80,11 +82,14 @@ def _nearest_with_signs(matrix: Floats, ratios: Floats) -> Floats:
     others, squares = matrix / ratios, np.square(ratios)
     np.fill_diagonal(others, -np.inf)
     tops, pulls = np.maximum(own, 0.0), matrix * ratios
+    above = None
     for _ in range(6):
-        above = others > tops[:, np.newaxis]
+        before, above = above, others > tops[:, np.newaxis]
+        if before is not None and (above == before).all():
+            break
         tops = np.maximum(
             (own + pulls.sum(axis=1, where=above)) / (1 + squares.sum(axis=1, where=above)), 0.0
         )
-    nearest = np.clip(matrix, 0.0, tops[:, np.newaxis] * ratios)
+    nearest = matrix.clip(0.0, tops[:, np.newaxis] * ratios)
     np.fill_diagonal(nearest, tops)
     return nearest

@@ -84,12 +84,23 @@ def _shares(one: Problem, labels: Labels) -> Floats:
         return np.asarray(members / members.sum(axis=1, keepdims=True))
 
 
-def centroid_index_on_table(one: Problem, first: Labels, second: Labels) -> int:
-    """Do as `comparing.centroid_index` for two partitions (n,) of one table, from its own distances."""
+def between_centroids(one: Problem, first: Labels, second: Labels) -> Floats:
+    """Return the squared distances from the centroids of one partition (n,) to those of another.
+
+    Labels that are not used are left out.
+    """
+    ours, theirs = np.unique(first[first >= 0]), np.unique(second[second >= 0])
+    if not one.is_table:
+        means, others = (centroids(one.points, each[np.newaxis], one.weights)[0] for each in (first, second))
+        return np.array([np.square(others[theirs] - mean).sum(axis=1) for mean in means[ours]])
     shares = _shares(one, second)
     spreads = (to_centroids(one, second) * shares).sum(axis=1)
-    between = to_centroids(one, first) @ shares.T - spreads
-    between = between[np.unique(first[first >= 0])][:, np.unique(second[second >= 0])]
+    return np.asarray((to_centroids(one, first) @ shares.T - spreads)[ours][:, theirs])
+
+
+def centroid_index_on_table(one: Problem, first: Labels, second: Labels) -> int:
+    """Do as `comparing.centroid_index` for two partitions (n,) of one table, from its own distances."""
+    between = between_centroids(one, first, second)
     if not between.size:
         return int(max(between.shape))
     picks = [

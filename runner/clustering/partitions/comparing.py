@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from runner.clustering.geometry.distances import distance_to
+from runner.clustering.geometry.distances import nearest_to
 from runner.clustering.partitions.cost import label_count, sort_by_label
-from runner.kernels.compiling import TIE, Flags, Floats, Indices, Labels, kernel, step
+from runner.kernels.compiling import Flags, Floats, Indices, Labels, kernel, step
 from runner.kernels.lanes import WIDTH, bits, load, lowest_bit, positions
 
 
@@ -144,11 +144,7 @@ def _orphans(pickers: Floats, centres: Floats, picked: Flags) -> int:
     for centre in range(len(centres)):
         picked[centre] = np.isnan(centres[centre, 0])
     for picker in pickers:
-        nearest, least = -1, np.inf
-        for centre in range(len(centres)):
-            squared = distance_to(centres.T, centre, picker)
-            if squared < least * (1 - TIE):
-                nearest, least = centre, squared
+        nearest = nearest_to(centres.T, picker)
         if nearest >= 0:
             picked[nearest] = True
     count = 0

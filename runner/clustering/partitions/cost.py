@@ -159,6 +159,14 @@ def weigh_clusters(points: Floats, labels: Labels, weights: Floats, sums: Floats
                     own[label, axis] += weights[row] * part[axis, row]
 
 
+@inline
+def move_to_means(centres: Floats, sums: Floats, sizes: Indices) -> None:
+    """Put each centre at the mean that `sum_clusters` gives. One without points stays where it is."""
+    for cluster in range(len(sizes)):
+        for axis in range(centres.shape[1] if sizes[cluster] else 0):
+            centres[cluster, axis] = sums[cluster, axis] / sizes[cluster]
+
+
 @kernel
 def _centroids(points: Floats, labels: Labels, weights: Floats | None, k: int) -> Floats:
     trials, dim, _ = points.shape

@@ -67,30 +67,6 @@ def seed_sets(
     return sets
 
 
-def hit_and_miss(
-    table: Floats, labels: Labels, seeding: Configured, k: int | None = None
-) -> tuple[float, float]:
-    """Return the chances that k seeds, by default one a cluster, do and do not hit every cluster.
-
-    Each is summed by itself, so a tiny one keeps its digits. labels: (n,), negative for noise.
-    """
-    clusters = set(labels[labels >= 0].tolist())
-    k = len(clusters) if k is None else k
-    hit = miss = 0.0
-    for seeds, chance in seed_sets(table, k, seeding, k - 1).items():
-        completes = np.ones(len(table), np.bool_)
-        for lacking in clusters.difference(labels[list(seeds)].tolist()):
-            completes &= labels == lacking
-        last = next_seed(table, seeds, k, seeding)
-        hit, miss = hit + chance * last[completes].sum(), miss + chance * last[~completes].sum()
-    return float(hit), float(miss)
-
-
-def hit_probability(table: Floats, labels: Labels, seeding: Configured, k: int | None = None) -> float:
-    """Return the chance that a seeding hits every cluster. table: squared distances (n, n)."""
-    return hit_and_miss(table, labels, seeding, k)[0]
-
-
 def _ranks(values: Floats) -> Labels:
     """Number the distinct values from the least. Those within rounding of each other share a number."""
     order = np.argsort(values)

@@ -1,4 +1,4 @@
-"""k-means++ with other weights: less the smallest squared distance, or without the largest."""
+"""k-means++ with other weights: a power of D, less the smallest squared distance, or without the largest."""
 
 from runner.clustering.algorithms.lloyd.trimmed import iterate_trimmed
 from runner.clustering.data.family import share_of
@@ -6,7 +6,7 @@ from runner.clustering.geometry.gaps import squared_smallest
 from runner.clustering.geometry.problem import Problem, Source
 from runner.clustering.seeding.by_distance import Rule, by_distance
 from runner.clustering.seeding.classic import one_pass_a_seed
-from runner.core.capabilities import OF_DISTANCES, Capabilities, Takes
+from runner.core.capabilities import OF_ANY_DATA, OF_DISTANCES, Capabilities, Takes
 from runner.core.errors import InfeasibleError
 from runner.core.parameters import Limits, Parameter
 from runner.core.registry import declare, register
@@ -14,14 +14,21 @@ from runner.kernels.compiling import Floats, Indices, Labels
 from runner.kernels.randomness import Draws
 
 declare(
+    Parameter("alpha", float, 2.0, "the power of D in d-alpha's weights", Limits(0, 1e4), symbol="α"),
     Parameter(
         "trim",
         float,
         0.05,
         "the share of the rows, the farthest, that trimmed seeding and its updates ignore",
         Limits(0, 1, open_high=True),
-    )
+    ),
 )
+
+
+@register("seeding", "d-alpha", can=OF_ANY_DATA, cost=lambda source, **_: 2e-8 * source.n * source.k)
+def d_alpha(batch: Problem, k: int, draws: Draws, *, alpha: float) -> Indices:
+    """k-means++ with the weights D^`alpha`. A row that lies on a seed has none."""
+    return by_distance(batch, draws.uniform(k), Rule(power=alpha / 2))
 
 
 @register(

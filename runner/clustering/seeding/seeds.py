@@ -5,16 +5,16 @@ import numpy as np
 from runner.clustering.geometry.distances import (
     Data,
     distance_to,
+    nearest_to,
     of_trial,
     weight_at,
     weighted_sum,
     weights_of,
 )
-from runner.clustering.geometry.nearest import nearest_centres
+from runner.clustering.geometry.nearest import assign
 from runner.clustering.geometry.problem import Problem
 from runner.clustering.seeding.drawing import forget_seeds, scratch, tighten
-from runner.kernels.compiling import TIE, Floats, Indices, Labels, kernel
-from runner.kernels.lanes import WIDTH, store
+from runner.kernels.compiling import Floats, Indices, Labels, kernel
 
 Seeds = Indices | Floats
 """Rows (trials, k), or centres (trials, k, dim)."""
@@ -63,8 +63,7 @@ def assigned(points: Floats, centres: Floats) -> Labels:
     """Label points (trials, dim, n) by their nearest centres (trials, k, dim)."""
     labels = np.empty((len(points), points.shape[2]), np.int32)
     for trial in range(len(points)):
-        for start in range(0, points.shape[2], WIDTH):
-            store(labels[trial], start, nearest_centres(points[trial], start, centres[trial]))
+        assign(points[trial], centres[trial], labels[trial])
     return labels
 
 
@@ -73,11 +72,7 @@ def _nearest_rows(points: Floats, centres: Floats) -> Indices:
     rows = np.zeros(centres.shape[:2], np.int64)
     for trial in range(len(points)):
         for cluster in range(centres.shape[1]):
-            least = np.inf
-            for row in range(points.shape[2]):
-                squared = distance_to(points[trial], row, centres[trial, cluster])
-                if squared < least * (1 - TIE):
-                    rows[trial, cluster], least = row, squared
+            rows[trial, cluster] = max(nearest_to(points[trial], centres[trial, cluster]), 0)
     return rows
 
 

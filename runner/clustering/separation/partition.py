@@ -21,7 +21,6 @@ class Spacing(NamedTuple):
     """Extremes (trials,) over all pairs of clusters, where d is the distance between their centroids."""
 
     least: Floats
-    most: Floats
     ball_gap: Floats
     """The least d − r_i − r_j."""
     in_radii: Floats
@@ -94,7 +93,7 @@ class Partition:
     @lazy
     def neighbours(self) -> tuple[Floats, Floats]:
         """Each row's squared distances (trials, n) to its farthest mate and its nearest stranger."""
-        return neighbours(self.batch, self.labels)
+        return neighbours(self.batch.data, self.labels)
 
     @lazy
     def centroids(self) -> Floats:
@@ -134,17 +133,17 @@ class Partition:
 
 @kernel
 def _spacing(means: Floats, reach: Floats, sizes: Indices) -> Floats:
-    extremes = np.empty((5, len(means)))
+    extremes = np.empty((4, len(means)))
     for trial in range(len(means)):
         centres, r, n = means[trial], reach[trial], sizes[trial]
-        least, most, ball_gap, in_radii, takeover = np.inf, 0.0, np.inf, np.inf, np.inf
+        least = ball_gap = in_radii = takeover = np.inf
         for j in range(len(n)):
             for i in range(len(n)):
                 if i != j and n[i] and n[j]:
                     d = math.sqrt(distance_to(centres.T, i, centres[j]))
-                    least, most, ball_gap = min(least, d), max(most, d), min(ball_gap, d - r[i] - r[j])
+                    least, ball_gap = min(least, d), min(ball_gap, d - r[i] - r[j])
                     in_radii = min(in_radii, d / r[j] if d else 0.0)
                     takeover = min(takeover, d / (r[j] * (1 + math.sqrt(2 + n[j] / n[i]))) if d else 0.0)
-        for place, value in enumerate((least, most, ball_gap, in_radii, takeover)):
+        for place, value in enumerate((least, ball_gap, in_radii, takeover)):
             extremes[place, trial] = value  # assigning to a slice takes seconds to compile
     return extremes

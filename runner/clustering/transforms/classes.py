@@ -157,13 +157,11 @@ def _order_stays(change: _Change) -> Breaches:
         yield from _ranking(change, trial, pairs, False)
 
 
-def _ratios_shrink(change: _Change, at_a_point: bool = False) -> Breaches:
+def _ratios_shrink(change: _Change) -> Breaches:
     """A cluster that shrank by one factor keeps every ratio, so it needs no ranking and no table."""
     for trial, cluster in zip(*np.nonzero(_uneven(change.factors)), strict=True):
         members = np.flatnonzero(change.labels[trial] == cluster)
-        pairs = members[_pairs_among(len(members))]
-        for some in (pairs[(pairs == row).any(axis=1)] for row in members) if at_a_point else [pairs]:
-            yield from _ranking(change, trial, some, True)
+        yield from _ranking(change, trial, members[_pairs_among(len(members))], True)
 
 
 _inner_shrink, _inner_stay = (functools.partial(rule, within=True) for rule in (_none_grows, _none_falls))
@@ -176,7 +174,6 @@ CLASSES: dict[str, tuple[Callable[[_Change], Breaches], ...]] = {
     "inner": (*_KLEINBERG, _cross_stay),
     "outer": (*_KLEINBERG, _inner_stay),
     "relative": (*_KLEINBERG, _ratios_shrink),
-    "relative at each point": (*_KLEINBERG, functools.partial(_ratios_shrink, at_a_point=True)),
     "lower-bounded": (*_KLEINBERG, _smallest_stays),
     "lower-bounded relative": (*_KLEINBERG, _smallest_stays, _ratios_shrink),
     "excess-shrink": (*_KLEINBERG, _one_factor_on_excess),

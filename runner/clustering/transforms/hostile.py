@@ -3,16 +3,14 @@
 Each goes as far towards its aim as the `space` allows. It abstains short of a hundredth of the way.
 """
 
-from collections.abc import Callable
+import functools
 
 import numpy as np
 
 from runner.clustering.geometry.problem import Problem, Source, Table
 from runner.clustering.geometry.spaces import lies_in
-from runner.clustering.transforms.registration import Transform, always_valid
-from runner.core.capabilities import Capabilities, Takes
+from runner.clustering.transforms.registration import always_valid, transform
 from runner.core.parameters import Limits
-from runner.core.registry import register
 from runner.kernels.compiling import TIE, Flags, Floats, Labels
 from runner.kernels.randomness import Draws
 
@@ -28,10 +26,9 @@ def _keeps_euclidean(*, space: str, **_: object) -> bool:
     return space == "points"
 
 
-def _hostile(name: str, belongs_to: str) -> Callable[[Transform], Transform]:
-    can = Capabilities(stays_in=belongs_to, takes=Takes("table"), keeps_euclidean=_keeps_euclidean)
-    limits = {"shrink": Limits(1e-6, 1)}
-    return register("transform", name, can=can, cost=_cost, limits=limits)
+_hostile = functools.partial(
+    transform, form="table", keeps_euclidean=_keeps_euclidean, cost=_cost, limits={"shrink": Limits(1e-6, 1)}
+)
 
 
 @_hostile("hostile-inner", "inner")
@@ -65,7 +62,7 @@ def order(
     """Keep the distances' ranking and the largest, and replace each step s between them by s^λ times a
     factor from λ² to 1.
     """
-    if shrink == 1 or batch.n == 1:
+    if batch.n == 1:
         return always_valid(batch)
     rows, columns = np.triu_indices(batch.n, 1)
     squared = batch.table[:, rows, columns]
@@ -96,8 +93,6 @@ def _powers(draws: Draws, eligible: Flags) -> Floats:
 
 
 def _stretched(batch: Problem, powers: Floats, shrink: float, space: str) -> tuple[Problem, Flags]:
-    if shrink == 1:
-        return always_valid(batch)
     return _towards(batch, batch.table * shrink ** (2 * powers), space)
 
 

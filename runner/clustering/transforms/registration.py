@@ -17,7 +17,12 @@ Transform = Callable[..., tuple[Problem, Flags]]
 
 
 def transform(
-    name: str, belongs_to: str, *, form: Form = "points", keeps_euclidean: bool = False, **details: Any
+    name: str,
+    belongs_to: str,
+    *,
+    form: Form = "points",
+    keeps_euclidean: bool | Callable[..., bool] = False,
+    **details: Any,
 ) -> Callable[[Transform], Transform]:
     """Return a decorator that registers a transform of the named class. `details` are fields of Method.
 
@@ -27,8 +32,8 @@ def transform(
 
     def decorate(function: Transform) -> Transform:
         @functools.wraps(function)
-        def apply(batch: Problem, labels: Labels, draws: Draws, *, shrink: float) -> tuple[Problem, Flags]:
-            return always_valid(batch) if shrink == 1 else function(batch, labels, draws, shrink=shrink)
+        def apply(batch: Problem, labels: Labels, draws: Draws, **given: Any) -> tuple[Problem, Flags]:
+            return always_valid(batch) if given["shrink"] == 1 else function(batch, labels, draws, **given)
 
         can = Capabilities(stays_in=belongs_to, takes=Takes(form), keeps_euclidean=keeps_euclidean)
         return register("transform", name, can=can, **details)(apply)

@@ -9,7 +9,7 @@ any transform is no rival.
 import numpy as np
 
 from runner.clustering.geometry.distances import Data, distances_from, of_trial
-from runner.clustering.geometry.problem import Problem
+from runner.clustering.geometry.problem import Problem, unpermuted
 from runner.clustering.partitions.cost import cluster_sizes
 from runner.clustering.transforms.worst_case import pair_weight
 from runner.kernels.compiling import TIE, Floats, Indices, Labels, kernel, step
@@ -23,7 +23,7 @@ def greedy_rivals(batch: Problem, labels: Labels, shrink: float) -> tuple[Labels
     """Return the worst rival found and its margin, or Γ and ∞ if there is no rival."""
     order = np.argsort(labels, axis=1, kind="stable")
     rivals, margins = _search_all(batch.permuted(order).data, cluster_sizes(labels), shrink**2)
-    return np.take_along_axis(rivals, np.argsort(order, axis=1), axis=1), margins
+    return unpermuted(rivals, order), margins
 
 
 @kernel

@@ -37,9 +37,7 @@ _COINCIDENT = 1e-24
 def least_spread(points: Floats, labels: Labels, means: Floats, shrink: float, at_least: float) -> Floats:
     """Return each trial's least valid spread from `at_least` on, or NaN where two centroids coincide."""
     trials, dim, n = points.shape
-    spreads = np.ones(trials)
-    if shrink == 1 and at_least == 1:
-        return spreads
+    spreads = np.empty(trials)
     order, starts = np.empty(n, np.int64), np.empty(means.shape[1] + 1, np.int64)
     offsets, radii = np.empty((dim + 1, n)), np.empty(means.shape[1])
     rim, between = np.empty((dim + 1, n)), np.empty(dim)

@@ -7,9 +7,9 @@ from runner.clustering.geometry.problem import Source
 from runner.clustering.seeding.expectations import is_enumerable
 from runner.core.meanings import Meaning
 from runner.kernels.compiling import Floats
-from runner.measures.expecting import ExpectingTrial
 from runner.measures.quantities import quantity
 from runner.measures.quantities.optimum import SOLVING, over_optimum
+from runner.measures.stages import ExpectingTrial
 from runner.measures.trial import Partial, Trial
 
 _COST = Meaning(range=(0, None), better="lower", unseen=(0, 0))

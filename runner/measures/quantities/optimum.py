@@ -8,7 +8,7 @@ from runner.clustering.algorithms.exact import check_solvable, solving_cost
 from runner.core.meanings import MERGE_RATIO, MISS_RATIO, Meaning
 from runner.kernels.compiling import Floats
 from runner.measures.quantities import quantity
-from runner.measures.solved import SolvedTrial
+from runner.measures.stages import SolvedTrial
 from runner.measures.trial import Partial
 
 SOLVING: dict[str, Any] = {"check": check_solvable, "cost": solving_cost, "uses": (("algorithm", "exact"),)}

@@ -12,7 +12,7 @@ from runner.core.meanings import Meaning
 from runner.kernels.compiling import Flags, Floats
 from runner.measures.quantities import quantity
 from runner.measures.sample import require_partition
-from runner.measures.solved import SolvedTrial, require_provable
+from runner.measures.stages import SolvedTrial, require_provable
 from runner.measures.trial import Lack, Partial, Trial
 
 NAMES = tuple(f"{each.replace('-', '_')}{ending}" for each in CRITERIA for ending in ("", "_ratio"))

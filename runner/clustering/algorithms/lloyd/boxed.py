@@ -1,7 +1,7 @@
 """Lloyd's assignment in few dimensions, where the box around 64 consecutive points rules out most centres.
 
 That pays when neighbouring rows lie near each other, as in generated data and in most benchmark files. In any
-order of the rows the labels are those of `nearest_centres`.
+order of the rows the labels are those of `nearest.assign`.
 """
 
 import numpy as np

@@ -23,7 +23,6 @@ from runner.clustering.geometry.sketch import holds
 from runner.clustering.partitions.answer import Answer
 from runner.clustering.partitions.cost import DECLINED, centroids, renumbered, sum_clusters, weigh_clusters
 from runner.clustering.seeding.seeds import Seeds, as_centres
-from runner.clustering.seeding.seeds import rows_as_centres as rows_as_centres
 from runner.core.capabilities import Capabilities, Takes
 from runner.core.errors import IncompatibleError
 from runner.core.parameters import Parameter
@@ -59,14 +58,6 @@ def _worth_screening(batch: Problem, k: int, dim: int) -> bool:
     return dim >= 32 and k >= 16 and k * dim >= 1024
 
 
-def _descend(batch: Problem, centres: Floats, seeding: Configured, empty: str) -> tuple[Labels, Indices]:
-    """Iterate from the centres, in the seeding's own way if it has one."""
-    if own := seeding.method.can.iterate:
-        labels, passes = own(batch.points, centres, **seeding.arguments)
-        return labels, passes
-    return iterate_from(batch, centres, empty)
-
-
 def iterate_from(batch: Problem, centres: Floats, empty: str = "farthest") -> tuple[Labels, Indices]:
     """Return the labels that the fastest way reaches from centres, which it moves, and its passes."""
     _, k, dim = centres.shape
@@ -85,7 +76,11 @@ def descend(batch: Problem, seeds: Seeds, *, seeding: Configured, empty: str) ->
     own = in_form(batch, lloyd_takes(seeding=seeding, empty=empty).form)
     if own.is_table:
         return descend_on_table(own, seeds)
-    return _descend(own, as_centres(own, seeds), seeding, empty)
+    centres = as_centres(own, seeds)
+    if with_own_updates := seeding.method.can.iterate:
+        labels, passes = with_own_updates(own.points, centres, **seeding.arguments)
+        return labels, passes
+    return iterate_from(own, centres, empty)
 
 
 def _trace(batch: Problem, k: int, draws: Draws, *, seeding: Configured, restarts: int, empty: str) -> Answer:
@@ -103,7 +98,7 @@ def _warm_start(batch: Problem, labels: Labels, *, seeding: Configured, restarts
     own = in_form(batch, lloyd_takes(seeding=seeding, empty=empty).form)
     if own.is_table:
         return iterate_on_table(own, labels)
-    return _descend(own, centroids(own.points, labels, own.weights), seeding, empty)[0]
+    return descend(own, centroids(own.points, labels, own.weights), seeding=seeding, empty=empty)[0]
 
 
 def lloyd_takes(*, seeding: Configured, empty: str = "farthest", **_: object) -> Takes:

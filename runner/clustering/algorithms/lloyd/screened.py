@@ -1,4 +1,4 @@
-"""Lloyd's assignment in many dimensions, by a screen's bounds. The labels are those of `nearest_centres`."""
+"""Lloyd's assignment in many dimensions, by a screen's bounds. The labels are those of `nearest.assign`."""
 
 import numpy as np
 

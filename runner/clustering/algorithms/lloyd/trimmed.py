@@ -3,10 +3,9 @@
 import numpy as np
 
 from runner.clustering.geometry.distances import distance_to, farthest
-from runner.clustering.geometry.nearest import nearest_centres
-from runner.clustering.partitions.cost import DECLINED, sum_clusters
+from runner.clustering.geometry.nearest import assign
+from runner.clustering.partitions.cost import DECLINED, move_to_means, sum_clusters
 from runner.kernels.compiling import TIE, Flags, Floats, Indices, Labels, kernel, step
-from runner.kernels.lanes import WIDTH, store
 from runner.kernels.selecting import nth_largest
 
 _TRIMMED = -1
@@ -51,7 +50,9 @@ def iterate_trimmed(points: Floats, centres: Floats, count: int) -> tuple[Labels
             continue
         previous[:] = _TRIMMED
         for _ in range(_MOST_ITERATIONS):
-            _assign(data, means, own, squared)
+            assign(data, means, own)
+            for row in range(n):
+                squared[row] = distance_to(data, row, means[own[row]])
             passes[trial] += 1
             mark_largest(squared, count, trimmed, scratch)
             for row in range(n):
@@ -61,14 +62,6 @@ def iterate_trimmed(points: Floats, centres: Floats, count: int) -> tuple[Labels
                 break
             kept, previous = previous, kept
     return labels, passes
-
-
-@step
-def _assign(points: Floats, centres: Floats, labels: Labels, squared: Floats) -> None:
-    for start in range(0, len(labels), WIDTH):
-        store(labels, start, nearest_centres(points, start, centres))
-    for row in range(len(labels)):
-        squared[row] = distance_to(points, row, centres[labels[row]])
 
 
 @step
@@ -88,9 +81,7 @@ def _update(
         if row >= 0:
             labels[row] = kept[row] = cluster
             sum_clusters(points, kept, sums, sizes)
-    for cluster in range(len(sizes)):
-        for axis in range(len(points) if sizes[cluster] else 0):
-            centres[cluster, axis] = sums[cluster, axis] / sizes[cluster]
+    move_to_means(centres, sums, sizes)
 
 
 @step

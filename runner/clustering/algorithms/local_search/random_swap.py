@@ -5,16 +5,15 @@ import numpy as np
 from runner.clustering.algorithms.lloyd.iteration import iterate_counting
 from runner.clustering.algorithms.restarts import best_run
 from runner.clustering.geometry.distances import distance_to
-from runner.clustering.geometry.nearest import nearest_centres
+from runner.clustering.geometry.nearest import assign
 from runner.clustering.geometry.problem import Problem, Source
 from runner.clustering.partitions.answer import Answer
-from runner.clustering.partitions.cost import sum_clusters
+from runner.clustering.partitions.cost import move_to_means, sum_clusters
 from runner.clustering.seeding.seeds import Seeds, as_centres
 from runner.core.capabilities import Capabilities
 from runner.core.parameters import Limits, Parameter
 from runner.core.registry import Configured, declare, register
 from runner.kernels.compiling import TIE, Floats, Indices, Labels, kernel, step
-from runner.kernels.lanes import WIDTH, store
 from runner.kernels.randomness import Address, Draws, fill_uniform
 
 declare(Parameter("swaps", int, 5000, "how many swaps random-swap tries", Limits(0, 10_000_000)))
@@ -77,14 +76,11 @@ def _swap(points: Floats, centres: Floats, swaps: int, address: Address, seeds: 
 
 @step
 def _settle(points: Floats, centres: Floats, labels: Labels, sums: Floats, sizes: Indices) -> float:
-    """Iterate twice, and return the partition's cost. A centre without points stays where it is."""
+    """Iterate twice, and return the partition's cost."""
     for _ in range(_ITERATIONS):
-        for start in range(0, len(labels), WIDTH):
-            store(labels, start, nearest_centres(points, start, centres))
+        assign(points, centres, labels)
         sum_clusters(points, labels, sums, sizes)
-        for cluster in range(len(sizes)):
-            for axis in range(len(points) if sizes[cluster] else 0):
-                centres[cluster, axis] = sums[cluster, axis] / sizes[cluster]
+        move_to_means(centres, sums, sizes)
     cost = 0.0
     for row in range(len(labels)):
         cost += distance_to(points, row, centres[labels[row]])

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from runner.clustering.geometry.problem import Problem, unpermuted
-from runner.clustering.optimum.effort import NEVER_STOPPED, STOPPED
+from runner.clustering.optimum.effort import STOPPED
 from runner.clustering.partitions.cost import OUT_OF_BUDGET
 from runner.kernels.compiling import TIE, Floats, Indices, Labels, kernel
 
 
-def on_a_line(batch: Problem, k: int, effort: Indices = NEVER_STOPPED) -> Labels:
+def on_a_line(batch: Problem, k: int, effort: Indices) -> Labels:
     """Return the cheapest k clusters of points in one dimension, where each is a run of sorted points."""
     order = np.argsort(batch.array[:, 0], axis=1, kind="stable")
     ascending = batch.permuted(order)
@@ -46,15 +46,11 @@ def _cheapest_runs(ascending: Floats, weights: Floats, k: int, effort: Indices) 
     return labels
 
 
-def two_in_the_plane(points: Floats, effort: Indices = NEVER_STOPPED) -> Labels:
-    """Return the cheapest two clusters of points (trials, 2, n)."""
-    return _turn_lines(points, effort)
-
-
 @kernel
-def _turn_lines(points: Floats, effort: Indices) -> Labels:
-    """Turn a line about each point in turn: one separates the clusters, and can be moved to touch a point.
+def two_in_the_plane(points: Floats, effort: Indices) -> Labels:
+    """Return the cheapest two clusters of points (trials, 2, n).
 
+    A line separates them, and can be moved to touch a point. So one is turned about each point in turn.
     With S the sum of one side's m offsets from the mean, the split saves n·|S|² / (m·(n − m)).
     """
     trials, _, n = points.shape

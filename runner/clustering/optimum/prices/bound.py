@@ -170,4 +170,7 @@ def price_bound(frame: Frame, problem: Constrained, prices: Floats, k: int, high
 
 def _distinct(pool: Pool) -> Pool:
     keys = np.hstack([pool.centres.view(np.uint8), pool.sides.view(np.uint8)])
-    return pool.taken(np.sort(np.unique(keys.view(f"V{keys.shape[1]}"), return_index=True)[1]))
+    firsts: dict[bytes, int] = {}
+    for place, key in enumerate(keys.view(f"V{keys.shape[1]}").ravel().tolist()):
+        firsts.setdefault(key, place)
+    return pool.taken(np.fromiter(firsts.values(), np.int64))

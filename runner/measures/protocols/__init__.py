@@ -1,1 +1,0 @@
-"""The protocols of one trial, one a measure."""
