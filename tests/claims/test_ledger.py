@@ -1,3 +1,5 @@
+import functools
+import itertools
 import json
 import re
 from collections import Counter
@@ -6,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from runner.claims import apparatus as lab
@@ -13,7 +16,10 @@ from runner.claims import premises
 from runner.claims.claim import Case, Claim, Entry, EvidenceError, Premise, counterexample, search, witness
 from runner.claims.discrepancy.cores import large_beside_small
 from runner.claims.ledger import CLAIMS, entries
+from runner.clustering.methods import method
+from runner.clustering.separation.partition import Partition
 from runner.clustering.transforms import affine
+from tests.clustering.exhaustive import batch_of, costs, hit_probability, partitions, table_of
 from tests.reference_pages import claim_row
 from tests.support import ROOT
 
@@ -38,12 +44,19 @@ EXPECTED = {
     "unproved": "ball-bound",
     "not-testable": "theorem-1 theorem-4 noise-share residual-lloyd",
 }
+RENAMINGS = np.array(list(itertools.permutations(range(3))))
 STATUSES = {name: status for status, names in EXPECTED.items() for name in names.split()}
+
+
+@functools.cache
+def entry_of(name):
+    (entry,) = entries(name)
+    return entry
 
 
 @pytest.mark.parametrize("name", CLAIMS)
 def test_a_claim_has_the_status_that_theory_gives_it(name):
-    (entry,) = entries(name)
+    entry = entry_of(name)
     assert entry.status == STATUSES[name.partition("/")[2]]
     row = " | ".join(cell.replace("|", r"\|") for cell in claim_row(entry))
     assert f"| {row} |" in (ROOT / "docs/claims.md").read_text("utf-8"), "run python -m tests.reference_pages"
@@ -54,15 +67,69 @@ def test_a_claim_has_the_status_that_theory_gives_it(name):
 
 
 def test_every_theorem_and_property_has_an_entry():
-    assert {name.partition("/")[2] for name in CLAIMS} == STATUSES.keys()
-    assert {f"theorem-{n}" for n in range(1, 28)} | {f"property-{n}" for n in range(1, 13)} <= STATUSES.keys()
+    names = {name.partition("/")[2] for name in CLAIMS}
+    assert names == STATUSES.keys()
+    assert names >= {f"theorem-{n}" for n in range(1, 28)} | {f"property-{n}" for n in range(1, 13)}
 
 
-def test_the_readme_counts_the_ledger():
-    counts, readme = Counter(STATUSES.values()), (ROOT / "README.md").read_text("utf-8")
-    assert f"tries {len(CLAIMS)} statements" in readme
-    assert (counts["refuted"], counts["holds-corrected"]) == (10, 5)
-    assert re.search(r"Ten are refuted[^.]*five need a correction", readme)
+def test_the_readme_counts_what_the_ledger_finds():
+    numbers = [
+        "none",
+        "one",
+        "two",
+        "three",
+        "four",
+        "five",
+        "six",
+        "seven",
+        "eight",
+        "nine",
+        "ten",
+        "eleven",
+    ]
+    counts = Counter(entry_of(name).status for name in CLAIMS)
+    readme = " ".join((ROOT / "README.md").read_text("utf-8").lower().split())
+    refuted, corrected = numbers[counts["refuted"]], numbers[counts["holds-corrected"]]
+    assert f"tries {counts.total()} statements" in readme
+    assert re.search(rf"{refuted} are refuted[^.]*{corrected} need a correction", readme)
+
+
+def test_the_apparatus_judges_every_partition_as_brute_force_does():
+    """A judge that always said yes would let every search pass."""
+    every, verdicts = partitions(7, 3), Counter()
+    one_move_apart = np.array([(names[every][:, None] != every).sum(axis=2) for names in RENAMINGS]) == 1
+    for points in np.random.default_rng(0).normal(size=(8, 7, 2)):
+        given, prices = Partition(batch_of(points, len(every)), every), costs(table_of(points), every)
+        means = np.array([[points[row == each].mean(axis=0) for each in range(3)] for row in every])
+        expected = {
+            lab.optimal: prices == prices.min(),
+            lab.stable: ~(one_move_apart.any(axis=0) & (prices < prices[:, None])).any(axis=1),
+            lab.lloyd_fixed: (every == [cdist(points, each).argmin(axis=1) for each in means]).all(axis=1),
+        }
+        for judge, truth in expected.items():
+            assert judge(given).tolist() == truth.tolist(), judge.__name__
+            verdicts[judge] += truth.sum()
+        assert lab.least_cost(given.batch[:1], 3) == pytest.approx([prices.min()])
+    assert verdicts[lab.optimal] < verdicts[lab.stable] < verdicts[lab.lloyd_fixed]
+
+
+@pytest.mark.parametrize("seeding", ["uniform", "kmeans++", "residual"])
+def test_the_ledgers_chances_are_those_of_a_plain_enumeration(seeding):
+    given = lab.drawn(trials=3, cluster_sizes=(2, 2, 2, 1, 1))
+    plain = [
+        hit_probability(table, given.labels[0], method("seeding", seeding)) for table in given.batch.table
+    ]
+    assert lab.hit_chances(given, seeding) == pytest.approx(plain, rel=1e-12)
+
+
+def test_all_sizes_means_every_partition_of_the_number():
+    every = {
+        tuple(sorted(np.bincount(row).tolist(), reverse=True))
+        for n in range(3, 8)
+        for k in range(2, min(n, 5))
+        for row in partitions(n, k)
+    }
+    assert sorted(lab.size_profiles(7, 4)) == sorted(every)
 
 
 def test_a_broken_kernel_is_an_error_and_no_verdict(monkeypatch, cli):

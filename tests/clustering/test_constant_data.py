@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from runner.clustering.data.fixed import FixedData
+from runner.clustering.methods import method
 from runner.core.errors import IncompatibleError, InfeasibleError
-from runner.measures.catalogue import built_in
 
 SIZES = [sizes for k in (1, 2, 3, 4) for sizes in itertools.product((1, 2), repeat=k)] + [(3,), (3, 1)]
 GAPS = [("radius", 1.0), ("radius", -2.0), ("variational", 1.3), ("residual", 1.3), ("absolute", 1.3)]
@@ -29,7 +29,7 @@ def test_a_source_is_constant_exactly_where_all_seeds_draw_the_same_distances(fa
             "gap": gap,
         }
         try:
-            source = built_in().bind("data", family, cell | extra)()
+            source = method("data", family, **cell | extra)()
         except (InfeasibleError, IncompatibleError):
             continue
         distances = np.sort(source.draw(draws(24))[0].table.reshape(24, -1))

@@ -22,6 +22,7 @@ from runner.clustering.seeding import by_distance
 from runner.clustering.seeding.seeds import assigned, rows_as_centres
 from runner.kernels.compiling import TIE, kernel
 from runner.kernels.lanes import load, load_inside, repeat
+from tests.clustering.exhaustive import cached_kernel
 
 KINDS = ["overlapping", "sorted", "lattice", "nearly tied", "far apart", "outlier", "tiny", "huge"]
 SHAPES = [(61, 3, 1), (700, 9, 2), (333, 20, 3), (517, 37, 19), (130, 5, 70)]
@@ -115,7 +116,7 @@ def test_the_screen_changes_no_seed(kind, seeding, draws, monkeypatch):
         np.testing.assert_array_equal(*found)
 
 
-@kernel
+@cached_kernel
 def bounds_and_distances(screen, points, centres, rows):
     found = np.empty((4, len(centres), 8))
     set_centres(screen, 0, centres)

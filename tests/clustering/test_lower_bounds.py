@@ -2,10 +2,13 @@
 
 import functools
 import itertools
+from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from runner.clustering.geometry.problem import Points, Table
+from runner.clustering.optimum.effort import effort_of
 from runner.clustering.optimum.frame import Frame
 from runner.clustering.optimum.prices.bound import Relaxation
 from runner.clustering.optimum.prices.constraints import Constrained
@@ -23,23 +26,26 @@ TABLES = ("wild", "shifted", "huge entries", "tiny table")
 def drawn(kind, rng, n):
     shape = (rng.integers(1, 4), n)
     normal, grid = rng.normal(size=shape), rng.integers(0, 3, shape).astype(float)
-    angles = 2 * np.pi * np.arange(n) / n
-    upper = np.triu(rng.integers(0, 6, (n, n)) ** 2.0, 1)
-    wild, off_diagonal = upper + upper.T, 1 - np.eye(n)
+    squares = rng.integers(0, 6, (n, n)) ** 2.0
+
+    def wild():
+        upper = squares * (np.arange(n)[:, None] < np.arange(n))
+        return upper + upper.T
+
     return {
-        "normal": normal,
-        "grid": grid,
-        "polygon": np.array([np.cos(angles), np.sin(angles)]),
-        "near tie": grid + 1e-9 * normal,
-        "offset": normal + 1e12,
-        "far apart": normal + 1e13 * (np.arange(n) % 2),
-        "tiny": grid * 1e-140,
-        "huge": normal * 1e120,
+        "normal": lambda: normal,
+        "grid": lambda: grid,
+        "polygon": lambda: np.array([wave(2 * np.pi * np.arange(n) / n) for wave in (np.cos, np.sin)]),
+        "near tie": lambda: grid + 1e-9 * normal,
+        "offset": lambda: normal + 1e12,
+        "far apart": lambda: normal + 1e13 * (np.arange(n) % 2),
+        "tiny": lambda: grid * 1e-140,
+        "huge": lambda: normal * 1e120,
         "wild": wild,
-        "shifted": wild + 1e3 * off_diagonal,
-        "huge entries": np.where(wild == 25, 1e30, wild),
-        "tiny table": wild * 1e-280,
-    }[kind]
+        "shifted": lambda: wild() + 1e3 * (1 - np.eye(n)),
+        "huge entries": lambda: np.where(wild() == 25, 1e30, wild()),
+        "tiny table": lambda: wild() * 1e-280,
+    }[kind]()
 
 
 @functools.cache
@@ -86,25 +92,47 @@ def frame_of(standing):
     return Frame.of(standing.batch, standing.cost)
 
 
-def closed_share(bounds, kinds, steps):
-    """Check a bound on every case, and return the share of the best partitions that it proves."""
-    closed = []
-    for standing, costs, is_best in cases(kinds, CASES):
-        for _ in itertools.islice(bounds(standing), steps):
-            if standing.closed:
-                break
-        assert standing.bound <= costs.min(), standing
-        assert is_best or not standing.closed, standing
-        closed += [standing.bound > 0.95 * standing.cost if steps > 10 else standing.closed] * is_best
-    return np.mean(closed)
+@pytest.fixture(scope="module")
+def on_points():
+    return list(cases(POINTS, CASES))
 
 
-def test_the_price_bound_is_never_too_high_and_proves_most_optima():
-    assert closed_share(lambda each: branch_on_pairs(each, frame_of(each)), POINTS, 3) > 0.8
+@pytest.fixture(scope="module")
+def on_tables():
+    return list(cases(TABLES, CASES))
 
 
-def test_the_semidefinite_bound_is_never_too_high_and_mostly_near():
-    assert closed_share(semidefinite_bounds, POINTS + TABLES, 11) > 0.5
+@pytest.fixture(scope="module")
+def frames(on_points):
+    return [frame_of(standing) for standing, _, _ in on_points]
+
+
+def afresh(shared):
+    """Return copies of some cases, which a search may change."""
+    return [(replace(standing, effort=effort_of()), *rest) for standing, *rest in shared]
+
+
+def advance(standing, bounds, steps, costs, is_best):
+    """Take some steps of a bound, and check it."""
+    for _ in itertools.islice(bounds, steps):
+        if standing.closed:
+            break
+    assert standing.bound <= costs.min(), standing
+    assert is_best or not standing.closed, standing
+
+
+def test_the_price_bound_is_never_too_high_and_proves_most_optima(on_points, frames):
+    tried = afresh(on_points)
+    for (standing, *known), frame in zip(tried, frames, strict=True):
+        advance(standing, branch_on_pairs(standing, frame), 3, *known)
+    assert np.mean([standing.closed for standing, _, is_best in tried if is_best]) > 0.8
+
+
+def test_the_semidefinite_bound_is_never_too_high_and_mostly_near(on_points, on_tables):
+    tried = afresh(on_points[CASES // 3 :] + on_tables[: CASES // 3])
+    for standing, *known in tried:
+        advance(standing, semidefinite_bounds(standing), 11, *known)
+    assert np.mean([standing.bound > 0.95 * standing.cost for standing, _, is_best in tried if is_best]) > 0.5
 
 
 def test_the_semidefinite_bound_stays_below_the_optimum_as_it_converges():
@@ -117,15 +145,15 @@ def test_the_semidefinite_bound_stays_below_the_optimum_as_it_converges():
     assert closed > 10
 
 
-def test_the_spectral_bounds_are_never_too_high():
+def test_the_spectral_bounds_are_never_too_high(on_points, frames, on_tables):
     near = 0
-    for standing, costs, _ in cases(POINTS, CASES):
-        bound = spectral_bound(frame_of(standing), standing.k)
+    for (standing, costs, _), frame in zip(on_points, frames, strict=True):
+        bound = spectral_bound(frame, standing.k)
         assert bound <= costs.min()
         near += bound > costs.min() / 2
     assert near > CASES / 20
     rng = np.random.default_rng(0)
-    for standing, costs, _ in cases(TABLES, CASES):
+    for standing, costs, _ in on_tables:
         roots = np.sqrt(standing.batch.masses[0])
         halved, exponent = halved_table(standing.batch, standing.cost)
         for matrix in (

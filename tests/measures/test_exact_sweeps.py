@@ -1,6 +1,7 @@
 """The measures that rest on the exact solver and the criteria, run as a sweep runs them."""
 
 import dataclasses
+import functools
 
 import numpy as np
 import pytest
@@ -34,6 +35,7 @@ def with_data(points, labels):
     return registry
 
 
+@functools.cache
 def broken(transform, gap, seeds=2000):
     cell = SMALL | {"algorithm": "exact", "transform": transform, "gap": gap, "shrink": 0.05, "verify": True}
     results = run("preservation", seeds, cell)

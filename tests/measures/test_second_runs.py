@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-import runner
 from tests.counterexamples.recheck import blocks, linkage, optimum
+from tests.measures.stages import stages_of
 
 SEEDS = 25
 
@@ -26,11 +26,11 @@ def test_a_verdict_is_that_of_an_independent_algorithm(measure, algorithm, alway
     k = 3 if measure == "locality" else 2
     fixed = {"algorithm": algorithm, "data": "scattered", "space": space, "n": 5, "k": k}
     fixed |= {"copies": 2} if measure == "duplicate-robustness" else {}
-    cube = run({"measure": measure, "seeds": SEEDS, "fixed": fixed})
+    experiment = {"measure": measure, "seeds": SEEDS, "fixed": fixed}
+    cube = run(experiment)
     cluster = optimum if algorithm == "exact" else linkage("single")
     verdicts = []
-    for seed in range(SEEDS):
-        stages = runner.replay(cube, seed=seed).stages
+    for stages in stages_of(cube, experiment):
         before, after = (
             cdist(each, each) if space == "points" else each for each in (stages["data"], stages["changed"])
         )

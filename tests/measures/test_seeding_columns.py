@@ -8,6 +8,7 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 import runner
 from runner.clustering.partitions.information import adjusted_mutual_information
+from tests.measures.stages import stages_of
 
 COLUMNS = ["centroid_index", "seeding_cost", "iterations", "planted_ratio", "ami", "hit", "variational_ratio"]
 
@@ -21,9 +22,10 @@ def means(points, labels):
 @pytest.mark.parametrize("seeding", ["uniform", "pca-part"])
 def test_each_column_is_what_its_replayed_trial_shows(run, algorithm, seeding, restarts):
     fixed = {"algorithm": algorithm, "seeding": seeding, "restarts": restarts, "n": 90, "k": 6, "gap": 0}
-    cube = run({"measure": "recovery", "seeds": 6, "record": COLUMNS, "fixed": fixed | {"layout": "grid"}})
-    for seed in range(6):
-        stages, stored = runner.replay(cube, seed=seed).stages, cube.sel(seed=seed)
+    experiment = {"measure": "recovery", "seeds": 6, "record": COLUMNS, "fixed": fixed | {"layout": "grid"}}
+    cube = run(experiment)
+    for seed, stages in enumerate(stages_of(cube, experiment)):
+        stored = {name: cube[name].values[seed] for name in COLUMNS}
         points, planted, answer = stages["data"], stages["planted"], stages["answer"]
         centres = stages["centres"] if seeding == "pca-part" else points[stages["seeds"]]
         squared, model = cdist(points, centres, "sqeuclidean"), KMeans(6, init=centres, tol=0).fit(points)
