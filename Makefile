@@ -17,9 +17,8 @@ results: .venv/product  ## rebuild the published figures and tables
 public-results: .venv/product  ## rebuild the tables of public data, from your own copies in DATA=folder
 	$(BIN)/python -m results.public "$(or $(DATA),$(error Name the folder of data, as in DATA=folder))"
 
-test: .venv/dev  ## many tests start an interpreter, which the bytecode spares a second each
-	$(BIN)/python -m compileall -q runner
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+test: .venv/dev  ## with bytecode kept, which spares each new interpreter a second or more
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff format --check .

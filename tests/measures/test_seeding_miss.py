@@ -141,15 +141,15 @@ def test_what_it_cannot_estimate_is_refused(cell, reason):
         measure(data=on_line(range(7))).profile({"data": "balls"} | cell)
 
 
-def lopsided(sizes, dim):
+def lopsided(sizes):
     """In many dimensions a ball's points are alike, so that only the order of the clusters varies."""
     cell = {"n": sum(sizes), "k": len(sizes), "cluster_sizes": sizes, "layout": "simplex"}
-    return cell | {"data": "balls", "dim": dim, "gap": 1000.0}
+    return cell | {"data": "balls", "dim": 64, "gap": 1000.0}
 
 
 @pytest.mark.parametrize("sizes", [(199, 1), (100, 99, 1), (60, 60, 60, 60, 60, 1)])
 def test_the_interval_covers_where_one_cluster_is_rarely_seeded_early(sizes, draws):
-    cell = lopsided(sizes, 16)
+    cell = lopsided(sizes)
     batch, labels = built_in().bind("data", "balls", cell)().draw(draws(1))
     data = FixedData(batch.points[0].T, False, labels[0])
     values = samples(data, 40_000).reshape(-1, 100)
@@ -159,6 +159,6 @@ def test_the_interval_covers_where_one_cluster_is_rarely_seeded_early(sizes, dra
 
 
 def test_the_interval_covers_on_generated_lopsided_data():
-    values = measure().compute([lopsided((199, 1), 64)], range(60_000), 0).values["miss"].reshape(-1, 100)
+    values = measure().compute([lopsided((199, 1))], range(60_000), 0).values["miss"].reshape(-1, 100)
     low, high = student_t(values.mean(axis=1), values.var(axis=1, ddof=1), 100, 0.95)
     assert np.mean((low <= values.mean()) & (values.mean() <= high)) >= 0.93
