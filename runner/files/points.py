@@ -13,6 +13,7 @@ from runner.files.options import Options, option, quoted
 from runner.files.sheet import ID_HEADING, NAME_HEADING, NO_NAME, TEXT, Sheet, counts_up
 
 _LABEL_TITLES = ("label", "labels", "class", "cluster", "target")
+_WEIGHT_TITLES = ("weights", "sample_weight", "sample_weights")
 _DATE = re.compile(
     r"(\d{4}([-/])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[A-Za-z]{3,9})\3(\d\d){1,2}|[A-Za-z]{3,9} \d\d?, \d{4})"
     r"([ T].*)?|NaT"
@@ -52,6 +53,8 @@ def choose_features(
             _refuse_row_numbers(sheet, features, options)
         if not labelled:
             _refuse_labels(sheet, features)
+        if "weights" not in taken.values():
+            _refuse_weights(sheet, features)
     if not features:
         raise InputError(f"{sheet.file} has no column left for the points' coordinates.")
     return features, text
@@ -101,6 +104,18 @@ def _refuse_labels(sheet: Sheet, features: Sequence[int]) -> None:
             raise InputError(
                 f"{sheet.file}: the column {quoted(name)} seems to hold labels. "
                 f"Say {option('labels', name)}, or name the features under {option('columns')}."
+            )
+
+
+def _refuse_weights(sheet: Sheet, features: Sequence[int]) -> None:
+    """`weight` may well be a feature beside `height`, but not beside x1 and x2, as our own files have it."""
+    names = list(map(sheet.name, features))
+    are_axes = sum(bool(re.fullmatch(r"[xyz]|x\d+", name)) for name in names) == len(names) - 1 > 0
+    for name in names:
+        if name.casefold() in _WEIGHT_TITLES or (name.casefold() == "weight" and are_axes):
+            raise InputError(
+                f"{sheet.file}: the column {quoted(name)} seems to hold the points' weights. "
+                f"Say {option('weights', name)}, or name the features under {option('columns')}."
             )
 
 

@@ -137,6 +137,15 @@ def test_a_search_gives_short_numbers_and_their_exact_value(cli, run):
     assert "exists" in cli("worst", "cost", "-o", "results/worst-1.csv").err
 
 
+def test_the_weights_of_a_saved_instance_are_never_taken_for_a_coordinate():
+    saved = ROOT / "results/worst/plain_k2.csv"
+    with pytest.raises(runner.InputError, match="seems to hold the points' weights"):
+        runner.certify(saved, labels="label")
+    assert runner.certify(saved, labels="label", weights="weight").verdict == "optimal"
+    people = pd.DataFrame({"height": [150, 152, 190, 191], "weight": [50, 52, 90, 93]})
+    assert runner.certify(people, k=2).cost == pytest.approx(9)
+
+
 def test_each_quantity_takes_its_own_settings():
     found = worst(GREEDY_OVER_PLAIN, set={"k": 3, "n": 4}, target=1.2)
     table, weights, _ = exactly(found.frame())

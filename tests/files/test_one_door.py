@@ -141,6 +141,7 @@ def test_weights_are_read_and_checked(form):
     ("more", "options", "message"),
     [
         ({"target": GROUPS}, {}, '"target" seems to hold labels'),
+        ({"sample_weight": GROUPS + 1}, {}, "seems to hold the points' weights"),
         ({"group": list("ab" * 6)}, {}, '"group" holds text'),
         ({"patient_id": [7, 7, 9] * 4}, {}, '"patient_id" looks like the rows'),
         (
