@@ -235,8 +235,8 @@ def cautions(dataset: xr.Dataset, shown: Sequence[Quantity], *, of_intervals: bo
             explained.add(each.name)
     if of_intervals and any(each.doubtful and dataset[each.doubtful].any() for each in shown):
         found.append(
-            f"{DOUBT} This interval cannot be trusted: a few trials carry the variance, "
-            "or values leave the declared range"
+            f"{DOUBT} This interval cannot be trusted: a few trials carry the variance, costly ones may be "
+            "too rare to have been drawn, or values leave the declared range"
         )
     if manifest_of(dataset).noted_reasons:
         notes = Counter(filter(None, _noted(dataset, "noted", statuses(dataset)).ravel()))

@@ -22,7 +22,7 @@ from runner.analysis.summarising import (
 )
 from runner.core.errors import InputError
 from runner.core.intervals import Numbers, clopper_pearson, paired_rates, skewed_mean
-from runner.core.meanings import Meaning
+from runner.core.meanings import MISS_RATIO, Meaning
 from runner.core.measure import State, Variable
 from runner.core.summaries import ends_of, summaries_of, unseen_of
 from runner.cube.encoding import OUT_OF_BUDGET
@@ -198,7 +198,9 @@ def _absent(dataset: xr.Dataset) -> xr.DataArray:
 def _essentials(dataset: xr.Dataset, quantity: Quantity) -> xr.Dataset:
     """Return all that a comparison needs of each cell, as numbers."""
     top = quantity.meaning.range[1]
-    known = [each for each in (quantity.columns[0], top, *quantity.meaning.facts) if each in dataset]
+    known = [
+        each for each in (quantity.columns[0], top, MISS_RATIO, *quantity.meaning.facts) if each in dataset
+    ]
     arrays = {quantity.name: values_of(dataset, quantity.name), OUT_OF_BUDGET: unfinished_marks(dataset)}
     arrays |= {str(each): dataset[each] for each in known if each != top}
     numbers = {name: each.reset_coords(drop=True).astype(np.float64) for name, each in arrays.items()}
@@ -230,7 +232,10 @@ def _paired(sides: list[xr.Dataset], quantity: Quantity, paired: Variable) -> xr
     """Return the summaries of the first side less the second."""
     tally, cells = tally_of(_pairs(sides, quantity.name), [paired])
     confidence = sides[1].attrs["confidence"]
-    found = summaries_of(tally, [paired], confidence, lambda _: np.nan)
+    miss_ratio = np.fmax(known_in(sides[0], cells)(MISS_RATIO), known_in(sides[1], cells)(MISS_RATIO))
+    found = summaries_of(
+        tally, [paired], confidence, lambda name: miss_ratio if name == MISS_RATIO else np.nan
+    )
     pairs, mean, second, third, _ = tally.moments(paired.name)
     if quantity.is_rate:
         disagree = np.round(second + pairs * mean**2)

@@ -115,11 +115,12 @@ def complements(dataset: xr.Dataset, rates: Sequence[Quantity]) -> tuple[xr.Data
 
 
 def bounds_of(dataset: xr.Dataset) -> dict[str, tuple[Bound, Quantity]]:
-    """Return each bound that has values here, with the first quantity of which it speaks."""
+    """Return each bound that has values here, with the quantity that a user named, or the first that fits."""
     found: dict[str, tuple[Bound, Quantity]] = {}
     known = quantities(dataset).values()
     for name, bound in manifest_of(dataset).bounds.items():
-        for each in known:
+        named = [each for each in known if each.name in bound.of and bound.standing == "conjectured"]
+        for each in (*named, *known):
             if name in dataset and bound.view(each.name, each.meaning):
                 found.setdefault(name, (bound, each))
     return found

@@ -120,7 +120,11 @@ def _ratio(dataset: xr.Dataset, mean: Quantity, baseline: Baseline) -> Derived:
     meaning = Meaning(unseen=mean.meaning.unseen, expected=mean.meaning.expected)
     note = "A ratio is of the means over the seeds that both sides have"
     arrays = ratios(dataset, mean, axis, places[0])
-    return _derived(mean, title, "relative", arrays, meaning=meaning, method=APPROXIMATE, note=note)
+    ratio, named = _derived(mean, title, "relative", arrays, meaning=meaning, method=APPROXIMATE, note=note)
+    if not mean.doubtful:
+        return ratio, named
+    doubts, name = dataset[mean.doubtful].variable, f"{mean.name}_relative_doubtful"
+    return replace(ratio, doubtful=name), named | {name: doubts | doubts.isel({axis: places[0]})}
 
 
 def _wins(dataset: xr.Dataset, mean: Quantity, name: str) -> Derived:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from runner.core.intervals import Interval, Numbers, bounded_mean, clopper_pearson, skewed_mean, student_t
+from runner.core.meanings import MISS_RATIO
 from runner.core.measure import State, Variable
 from runner.core.sweep import COUNTS
 from runner.core.tally import Sum, Tally
@@ -16,6 +17,8 @@ Parameters = Callable[[str], ArrayLike]
 
 ENOUGH = 15
 """Student's t is trusted once so many trials carry the variance."""
+_TRIALS_TO_A_MISS = 3
+"""k-means++ misses a cluster about twice in MISS_RATIO trials, so three times as many all but show a miss."""
 
 
 def summary_arrays(variables: Sequence[Variable], *, budgeted: bool) -> dict[str, tuple[Any, str]]:
@@ -60,7 +63,8 @@ def summaries_of(
                 low, high = np.where(doubtful, student_t(mean, variance, count, confidence), valid)
             else:
                 low, high = within(student_t(mean, variance, count, confidence), mean, ends)
-                doubtful = (count > 0) & ~(second * second > ENOUGH * fourth)
+                may_hide_a_miss = count < _TRIALS_TO_A_MISS * np.asarray(parameters(MISS_RATIO), np.float64)
+                doubtful = (count > 0) & (may_hide_a_miss | ~(second * second > ENOUGH * fourth))
         unfinished = tally.total(variable.name, Sum.UNFINISHED) + tally.count(State.FAILED)
         results |= both_ways(variable, count, mean, unfinished, ends)
         results |= dict(zip(variable.summaries, (mean, low, high), strict=True))

@@ -12,7 +12,7 @@ from runner.clustering.geometry.problem import Points, Source
 from runner.clustering.lazy import lazy
 from runner.core.bounds import Bound
 from runner.core.errors import InfeasibleError
-from runner.core.meanings import MERGE_COST, MERGE_RATIO
+from runner.core.meanings import MERGE_COST, MERGE_RATIO, MISS_RATIO
 from runner.core.measure import Outcomes, Profile, State, Variable
 from runner.core.parameters import Cell
 from runner.core.registry import Configured, Method, Registry
@@ -27,6 +27,7 @@ from runner.measures.unseen import FACTS, prices_of_a_miss
 _BATCH_BYTES = 2**22
 """A batch stays in cache from stage to stage, yet its kernels outlast the Python between them."""
 _LARGE_BLOCK = 31 * 2**20
+_OF_A_METHOD = {"seeds", "partition"}
 _COPIES = 6
 """About how many arrays the size of its data a trial holds at once."""
 _CONSTANT = "every seed draws the same data set, so trials differ only in the methods' own random draws"
@@ -48,8 +49,17 @@ class BatchedMeasure:
     @property
     def fact_names(self) -> Mapping[str, str]:
         prices = {name: FACTS[name] for each in self.variables for name in each.meaning.facts}
+        if prices or any(map(self._may_pay_for_a_miss, self.variables)):
+            prices[MISS_RATIO] = FACTS[MISS_RATIO]  # by which a user's own or derived mean is doubted
         bounds = {name: each.summary for name, each in self.bounds.items()}
         return {"min_size": "the size of the smallest true cluster", **bounds, **prices}
+
+    def _may_pay_for_a_miss(self, variable: Variable) -> bool:
+        """Tell whether a mean sees what a method did, and declares no limit to a rare trial."""
+        is_limited = variable.type is bool or variable.meaning.is_bounded or variable.meaning.unseen
+        return not is_limited and bool(
+            _OF_A_METHOD & {*self.registry.methods["quantity", variable.name].can.needs}
+        )
 
     @lazy
     def bounds(self) -> Mapping[str, Bound]:
@@ -118,7 +128,7 @@ class BatchedMeasure:
                 self._prices[key] = prices_of_a_miss(source)
             prices = self._prices[key]
             if (algorithm := protocol.arguments.get("algorithm")) and algorithm.method.can.optimal:
-                prices = prices | {MERGE_COST: 0.0, MERGE_RATIO: 1.0}  # it never misses
+                prices = prices | {MERGE_COST: 0.0, MERGE_RATIO: 1.0, MISS_RATIO: 1.0}  # it never misses
             elif self._trial_class.clustered is not Trial.clustered:
                 prices = prices | {MERGE_COST: np.nan}  # a transform can widen the gaps without limit
             facts |= {name: prices[name] for name in wanted}

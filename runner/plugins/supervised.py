@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from runner.core.bounds import Bound
 from runner.core.dependencies import Used
 from runner.core.errors import AxiomsweepError
+from runner.core.meanings import PRICES
 from runner.core.measure import Measure, Outcomes, Profile, State, Variable
 from runner.core.parameters import Cell
 from runner.core.registry import Registry
@@ -67,9 +68,7 @@ class SupervisedMeasure:
         return self.measure.profile(cell)
 
     def facts(self, cell: Cell) -> Mapping[str, float]:
-        if ("data", cell.get("data")) not in self._isolated or not any(
-            v.meaning.facts for v in self.variables
-        ):
+        if ("data", cell.get("data")) not in self._isolated or self.fact_names.keys().isdisjoint(PRICES):
             return self.measure.facts(cell)
         try:  # these facts are worked out on drawn data
             return self._supervisor.call("The data", self.measure.facts, cell)

@@ -132,3 +132,42 @@ def test_a_caption_names_an_expectation_only_if_it_can_be_recorded(restarts, run
     fixed = {"n": 40, "gap": 100, "restarts": restarts}
     text = runner.show(run({"measure": "recovery", "seeds": 20, "record": "cost", "fixed": fixed}))
     assert "too rare" in text and ("record expected_cost" in text) == (restarts == 1)
+
+
+def test_a_users_own_or_derived_cost_decides_nothing_where_a_miss_may_be_unseen(run):
+    Path("own.py").write_text(
+        "import runner\n"
+        "@runner.quantity('own', runner.Meaning(better='lower'))\n"
+        "def own(points, seeds):\n    return ((points[:, None] - seeds) ** 2).sum(2).min(1).sum()\n"
+    )
+    experiment = WIDE | {"plugins": "own.py", "record": ["own"], "fixed": {"n": 100, "k": 4}}
+    # At the wide gap k-means++ costs 182 on average, and 90 in the runs that miss no cluster.
+    experiment["bounds"] = {"true": {"of": "own", "at_least": "140", "when": "seeding == 'kmeans++'"}}
+    experiment["sweep"] = WIDE["sweep"] | {"gap": [-1, 200]}
+    cube = run(experiment)
+    plain = cube.sel(seeding="kmeans++")
+    assert plain["own_hi"].sel(gap=200) < 100 and plain["own_doubtful"].values.tolist() == [False, True]
+    assert runner.check(cube)["true"].sel(seeding="kmeans++", gap=200) == "undecided"
+    assert runner.difference(cube, "seeding", "kmeans++", "maximin")["difference_doubtful"].sel(gap=200)
+    assert runner.table(cube, wide="seeding")["own_best"].astype(bool).tolist() == [True, False]
+    relative = runner.table(cube, relative_to={"seeding": "maximin"}, sel={"gap": 200})
+    assert relative["own_relative_doubtful"].all()
+
+    costs = run(WIDE | {"record": ["seeding_cost"]}, "costs.zarr")
+    costs["twice"] = 2 * costs["seeding_cost"]
+    assert runner.table(costs, variables=["twice"])["twice_doubtful"].all()
+
+
+def test_a_band_that_runs_off_the_panel_does_so_at_once(run):
+    cube = run(WIDE | {"sweep": {"gap": [2, 200]}, "fixed": {"n": 100}})
+    (axes,) = runner.plot(cube, log_x=False, bounds=False).axes
+    top, band = axes.get_ylim()[1], axes.collections[0].get_paths()[0]
+    assert cube["seeding_ratio_hi"].sel(gap=200) > 10 * top
+    assert band.contains_point((50, 0.99 * top))
+
+
+def test_a_bound_of_ones_own_is_judged_on_the_variable_that_it_names(run, cli):
+    bound = {"mine": {"of": "hit", "at_least": "0.999"}}
+    cube = run({"measure": "seeding-hit", "seeds": 100, "record": ["hit_chance", "hit"], "bounds": bound})
+    refuted = cli("check", "cube.zarr").out.splitlines()[-1].split()
+    assert refuted[0] == "mine" and float(refuted[2]) == pytest.approx(cube["hit_rate"].item())

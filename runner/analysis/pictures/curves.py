@@ -117,7 +117,13 @@ class Curves:
             else matplotlib.rcParams["lines.markersize"],
         )
         if self._is_joined:
-            axes.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
+            # Cut off at the panel's edge, a band would seem to end there.
+            far = (
+                limits * [1e-30, 1e30] if series.is_log else limits + 100 * np.ptp(limits) * np.array([-1, 1])
+            )
+            held = axes.dataLim.frozen()
+            axes.fill_between(x, *np.clip(series.bands[:, cells], *far), color=colour, alpha=0.2, lw=0)
+            axes.dataLim.set(held)
         _bars(
             axes,
             x,

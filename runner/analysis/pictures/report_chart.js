@@ -76,7 +76,9 @@ function curveTraces(data, view, curve, ends, legend) {
   const x = (cell) => view.x.places[cell.x] + (isJoined ? 0 : (0.7 * (number - (count - 1) / 2)) / count);
   const read = (column) => (cell) => column[cell.number];
   const has = (column) => (cell) => isKnown(column[cell.number]);
-  const end = (column) => (cell) => Math.min(Math.max(column[cell.number], ends[0]), ends[1]);
+  const end = (column, [least, most] = ends) => (cell) => Math.min(Math.max(column[cell.number], least), most);
+  // Cut off at the panel's edge, a band would seem to end there.
+  const far = series.is_log ? [ends[0] * 1e-30, ends[1] * 1e30] : [-1, 1].map((side, at) => ends[at] + 100 * side * (ends[1] - ends[0]));
   const trace = (mode, cells, column, look) => ({ mode, x: cells.map(x), y: cells.map(read(column)), ...look });
   const bars = (cells, [low, high], width, opacity) => ({
     mode: "lines", line: { color, width }, opacity,
@@ -86,7 +88,7 @@ function curveTraces(data, view, curve, ends, legend) {
   const [low, high] = series.bands;
   const traces = (isJoined ? runsOf(curve, (cell) => has(low)(cell) && has(high)(cell)) : []).map((run) => ({
     mode: "none", fill: "toself", fillcolor: `${color}30`,
-    x: [...run, ...run.toReversed()].map(x), y: [...run.map(end(low)), ...run.toReversed().map(end(high))],
+    x: [...run, ...run.toReversed()].map(x), y: [...run.map(end(low, far)), ...run.toReversed().map(end(high, far))],
   }));
   view.overlays.forEach((overlay, at) => {
     const look = (ink) => ({
