@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -174,6 +175,23 @@ class Layout:
         for part, size in zip(cells, self.shape, strict=True):
             numbers = np.add.outer(numbers * size, np.arange(part.start, part.stop)).ravel()
         return numbers
+
+    def numbers_among(self, labels: Labels) -> NDArray[np.int64]:
+        """Return each cell's number in another grid, which has some of these axes, or −1 if it lacks it."""
+        numbers, absent = np.zeros(self.shape, np.int64), np.zeros(self.shape, np.bool_)
+        for axis, theirs in labels.items():
+            place = {label: index for index, label in enumerate(theirs)}
+            shape = [-1 if name == axis else 1 for name in self.labels]
+            places = np.reshape([place.get(label, -1) for label in self.labels[axis]], shape)
+            numbers, absent = numbers * len(theirs) + places, absent | (places < 0)
+        return np.where(absent, -1, numbers)
+
+    def groups(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Return, for each numbered cell, the place of its column of chunks, and its row in those."""
+        groups, rows = np.empty((2, math.prod(self.shape)), np.int64)
+        for group, numbers in enumerate(map(self.numbers, regions(self.shape, self.chunks[:-1]))):
+            groups[numbers], rows[numbers] = group, np.arange(len(numbers))
+        return groups, rows
 
     def place(self, number: int) -> Place:
         index = np.unravel_index(number, self.shape)

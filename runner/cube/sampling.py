@@ -37,9 +37,7 @@ def sample(cube: StoredCube, count: int, cells: Cells | None = None) -> list[Sto
     cells: those to choose from, by default all.
     """
     layout, regions = cube.layout, list(cube.cell_regions())
-    groups = np.empty(math.prod(layout.shape), np.int64)
-    for group, region in enumerate(regions):
-        groups[layout.numbers(region)] = group
+    groups, rows = layout.groups()
     candidates = np.flatnonzero(cube.with_results() & (True if cells is None else cells))
     chosen = _spread(layout, candidates, groups, count)
     quotas = count // max(len(chosen), 1) + (np.arange(len(chosen)) < count % max(len(chosen), 1))
@@ -47,9 +45,9 @@ def sample(cube: StoredCube, count: int, cells: Cells | None = None) -> list[Sto
     found = {}
     for group in np.unique(groups[chosen]).tolist():
         own = groups[chosen] == group
-        kept, numbers = cube.kept(regions[group], int(quotas[own].max())), layout.numbers(regions[group])
+        kept = cube.kept(regions[group], int(quotas[own].max()))
         for number, quota in zip(chosen[own].tolist(), quotas[own].tolist(), strict=True):
-            row = int(np.searchsorted(numbers, number))
+            row = int(rows[number])
             ran = np.flatnonzero(np.isin(kept.outcomes.state[row], RAN))
             for column in ran[np.linspace(0, len(ran) - 1, min(quota, len(ran))).round().astype(int)]:
                 found[number, int(kept.seeds[row, column])] = _trial(layout, number, kept, row, column)

@@ -1,6 +1,5 @@
 """One input of a merge, addressed by the merged cube's cells."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -18,22 +17,11 @@ class Source:
         """lifted: the cube's layout with all of the merged axes."""
         self.cube = cube
         self.merged = merged
-        self.present = np.ones(merged.shape, np.bool_)
-        positions = {}
-        for axis, labels in merged.labels.items():
-            position = {label: index for index, label in enumerate(lifted.labels[axis])}
-            shape = [-1 if name == axis else 1 for name in merged.labels]
-            positions[axis] = np.reshape([position.get(label, -1) for label in labels], shape)
-            self.present &= positions[axis] >= 0
-        self.numbers = np.zeros(merged.shape, np.int64)
-        """Each merged cell's number in this cube."""
-        for axis, labels in cube.layout.labels.items():
-            self.numbers = self.numbers * len(labels) + np.maximum(positions[axis], 0)
+        self.present = merged.numbers_among(lifted.labels) >= 0
+        self.numbers = merged.numbers_among({axis: lifted.labels[axis] for axis in cube.layout.labels})
+        """Each merged cell's number in this cube, where it is present."""
         self._regions = list(cube.cell_regions())
-        self._group, self._row = np.empty((2, math.prod(cube.layout.shape)), np.int64)
-        for group, cells in enumerate(self._regions):
-            numbers = cube.layout.numbers(cells)
-            self._group[numbers], self._row[numbers] = group, np.arange(len(numbers))
+        self._group, self._row = cube.layout.groups()
 
     def cell_array(self, name: str, fill: float) -> NDArray[Any]:
         if name not in self.cube.layout.cell_arrays:

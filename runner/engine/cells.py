@@ -17,14 +17,9 @@ Item = TypeVar("Item")
 class CubeCells:
     def __init__(self, sweep: Sweep, layout: Layout) -> None:
         self._sweep = sweep
-        numbers, absent = np.zeros(layout.shape, np.int64), np.zeros(layout.shape, np.bool_)
-        for axis in sweep.axes:
-            place = {label: index for index, label in enumerate(axis.labels)}
-            shape = [-1 if name == axis.name else 1 for name in layout.labels]
-            places = np.reshape([place.get(label, -1) for label in layout.labels[axis.name]], shape)
-            numbers, absent = numbers * len(axis.labels) + places, absent | (places < 0)
-        self._in_sweep = np.ravel(np.where(absent, 0, numbers))
-        self.included: NDArray[np.bool_] = ~np.ravel(absent) & sweep.included[self._in_sweep]
+        numbers = np.ravel(layout.numbers_among(sweep.labels))
+        self._in_sweep = np.maximum(numbers, 0)
+        self.included: NDArray[np.bool_] = (numbers >= 0) & sweep.included[self._in_sweep]
         """Whether the experiment runs each cell. The cube may have others, from earlier experiments."""
 
     def parameters(self, numbers: ArrayLike) -> list[Cell]:

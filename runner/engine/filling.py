@@ -5,8 +5,7 @@ import contextlib
 import functools
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from runner.core.errors import AxiomsweepError
 from runner.core.sweep import Sweep
@@ -30,7 +29,8 @@ from runner.engine.stores.trials import TrialStore
 from runner.engine.survey import Survey
 
 
-class Filled(NamedTuple):
+@dataclass(frozen=True)
+class Filled:
     """What a run did, counted in its experiment's feasible trials."""
 
     computed: int
@@ -46,8 +46,7 @@ def fill(
     survey: Survey,
     venue: Venue,
     reporter: Reporter,
-    *,
-    files: Mapping[str, str] | None = None,
+    files: Mapping[str, str],
 ) -> Filled:
     """Run an experiment. For a threshold search, the sweep has the two ends of the range as an axis.
 
@@ -55,7 +54,7 @@ def fill(
     """
 
     def run(planner: Planner) -> None:
-        drive(planner, sweep, survey, venue, reporter, DependencyWatch(cube, files or {}))
+        drive(planner, sweep, survey, venue, reporter, DependencyWatch(cube, files))
 
     if isinstance(cube, Probes):
         searcher = ThresholdPlanner(sweep, cube)

@@ -2,7 +2,7 @@
 
 import asyncio
 import concurrent.futures
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from distributed import Client
@@ -22,8 +22,26 @@ def ask(
     return asyncio.run_coroutine_threadsafe(call(), loop.asyncio_loop)
 
 
-def on_workers(
-    client: Client, workers: list[str], seconds: float, function: Callable[..., Any], *arguments: Any
-) -> Answer:
-    """Ask for what a function gives or raises on some workers, by address."""
-    return ask(client, seconds, client.run, function, *arguments, workers=workers, on_error="return")
+class Inquiry:
+    """Calls one function on workers. Each is asked on its own, and has one question open at most."""
+
+    def __init__(self, client: Client, function: Callable[..., Any], *arguments: Any) -> None:
+        self._client = client
+        self._question = function, *arguments
+        self.open: dict[str, Answer] = {}
+
+    def put_to(self, workers: Iterable[str], seconds: float) -> None:
+        for address in set(workers) - self.open.keys():
+            self.open[address] = ask(
+                self._client, seconds, self._client.run, *self._question, workers=[address], on_error="return"
+            )
+
+    def replies(self) -> dict[str, Any]:
+        """Take what the function has given or raised so far, by address. A silence is an OSError."""
+        done = {address: self.open.pop(address) for address, each in list(self.open.items()) if each.done()}
+        return {
+            address: OSError()
+            if each.cancelled()
+            else each.exception() or each.result().get(address, OSError())
+            for address, each in done.items()
+        }

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from runner.core.errors import AxiomsweepError
 from runner.engine import worker
 from runner.engine.clusters.pool import WORKER_SECONDS, Pool
-from runner.engine.remote import Answer, ask, on_workers
+from runner.engine.remote import Inquiry, ask
 
 DEADLINE = 60
 """The seconds in which the scheduler or a worker must answer a question."""
@@ -26,7 +26,7 @@ class Roster:
         self._present: dict[str, int] = {}
         self._paused_since: dict[str, float] = {}
         self._refused: dict[str, str] = {}
-        self._checks: dict[str, Answer] = {}
+        self._checks = Inquiry(pool.client, worker.mismatch, worker.fingerprint())
         self._passed: set[str] = set()
         self._updated = -math.inf
         self._served = time.monotonic()
@@ -77,15 +77,8 @@ class Roster:
         return True
 
     def _check(self) -> None:
-        for address in self.usable.keys() - self._passed - self._checks.keys():
-            self._checks[address] = on_workers(
-                self._pool.client, [address], DEADLINE, worker.mismatch, worker.fingerprint()
-            )
-        for address, answer in list(self._checks.items()):
-            if not answer.done():
-                continue
-            del self._checks[address]
-            reply = answer.exception() or answer.result().get(address, OSError())
+        self._checks.put_to(self.usable.keys() - self._passed, DEADLINE)
+        for address, reply in self._checks.replies().items():
             if reply == "":
                 self._passed.add(address)
             elif isinstance(reply, str):
@@ -110,12 +103,9 @@ class Roster:
                 f"{address} {why}." for address, why in self._refused.items() if address in self._present
             ]
             reasons += [f"{address} has paused for lack of memory." for address in self.paused]
-            raise AxiomsweepError(
-                "\n".join(
-                    [
-                        f"The cluster had no usable worker for {patience:g} s.",
-                        *reasons[:5],
-                        self._pool.excuse(),
-                    ]
-                ).strip()
-            )
+            lines = [
+                f"The cluster had no usable worker for {patience:g} s.",
+                *reasons[:5],
+                self._pool.excuse(),
+            ]
+            raise AxiomsweepError("\n".join(lines).strip())

@@ -7,7 +7,7 @@ from distributed import Client
 from runner.core.identity import as_text
 from runner.core.supervision import RunningTrial, job_of, running_trials
 from runner.core.sweep import Sweep
-from runner.engine.remote import Answer, on_workers
+from runner.engine.remote import Inquiry
 
 _LOOK_SECONDS = 2
 _WORKERS_A_LOOK = 50
@@ -19,12 +19,11 @@ class SlowTrials:
     """Asks some workers at each look, in turn, and each on its own."""
 
     def __init__(self, client: Client, sweep: Sweep) -> None:
-        self._client = client
         self._sweep = sweep
         self._job = job_of(sweep.measure)
         self._looked = time.monotonic()
         self._turn = 0
-        self._answers: dict[str, Answer] = {}
+        self._inquiry = Inquiry(client, running_trials)
         self._slow: dict[str, list[RunningTrial]] = {}
 
     def describe(self, workers: list[str]) -> str:
@@ -44,20 +43,13 @@ class SlowTrials:
     def _look(self, workers: list[str]) -> None:
         self._looked = time.monotonic()
         self._slow = {address: trials for address, trials in self._slow.items() if address in workers}
-        for address, answer in list(self._answers.items()):
-            if answer.done():
-                del self._answers[address]
-                trials = None if answer.exception() else answer.result().get(address)
-                self._slow[address] = list(filter(self._is_slow, trials if isinstance(trials, list) else []))
+        for address, trials in self._inquiry.replies().items():
+            self._slow[address] = list(filter(self._is_slow, trials if isinstance(trials, list) else []))
         turn = [
             workers[(self._turn + step) % len(workers)] for step in range(min(len(workers), _WORKERS_A_LOOK))
         ]
         self._turn += len(turn)
-        for address in {
-            *turn,
-            *(address for address, trials in self._slow.items() if trials),
-        } - self._answers.keys():
-            self._answers[address] = on_workers(self._client, [address], 30, running_trials)
+        self._inquiry.put_to([*turn, *(address for address, trials in self._slow.items() if trials)], 30)
 
     def _is_slow(self, trial: RunningTrial) -> bool:
         return trial.job == self._job and trial.seconds > max(_LONG_SECONDS, _TIMES * (trial.usual or 0))

@@ -8,7 +8,7 @@ from typing import Any
 from runner.core.errors import AxiomsweepError, counted
 from runner.engine import worker
 from runner.engine.clusters.pool import Pool
-from runner.engine.remote import Answer, on_workers
+from runner.engine.remote import Inquiry
 
 QUIET_SECONDS = 30.0
 """How long no result may come before the workers are asked. They then have as long to answer."""
@@ -22,7 +22,7 @@ class Watchdog:
         self._pool = pool
         self._heard = time.monotonic()
         self._looked = self._heard
-        self._answers: dict[str, Answer] = {}
+        self._inquiry = Inquiry(pool.client, worker.activity)
         self._resent = 0
         self._silent = 0
 
@@ -33,7 +33,7 @@ class Watchdog:
 
     def hear_result(self) -> None:
         self._heard = self._looked = time.monotonic()
-        self._answers = {}
+        self._inquiry.open.clear()
         self._resent = self._silent = 0
 
     def idle_workers(self, usable: Collection[str], awaited: Collection[Any]) -> list[str]:
@@ -41,28 +41,20 @@ class Watchdog:
 
         Raise if that has not helped, or if no worker answers. It never waits.
         """
-        now = time.monotonic()
+        now, questions = time.monotonic(), self._inquiry.open
         if not (usable and awaited):  # the roster decides how long to wait for a worker
-            self._looked, self._answers = now, {}
-        elif not self._answers and now - self._looked > QUIET_SECONDS:
-            client = self._pool.client
-            self._answers = {
-                each: on_workers(client, [each], QUIET_SECONDS, worker.activity) for each in usable
-            }
-        elif self._answers and all(each.done() for each in self._answers.values()):
-            answers, self._answers, self._looked = self._answers, {}, now
-            replies = {
-                address: reply
-                for address, answer in answers.items()
-                if not (answer.cancelled() or answer.exception())
-                and isinstance(reply := answer.result().get(address), worker.Activity)
-            }
-            return self._judge(replies, sorted(answers.keys() - replies.keys()), awaited)
+            self._looked = now
+            questions.clear()
+        elif not questions and now - self._looked > QUIET_SECONDS:
+            self._inquiry.put_to(usable, QUIET_SECONDS)
+        elif questions and all(each.done() for each in questions.values()):
+            self._looked = now
+            return self._judge(self._inquiry.replies(), awaited)
         return []
 
-    def _judge(
-        self, replies: dict[str, worker.Activity], silent: list[str], awaited: Collection[Any]
-    ) -> list[str]:
+    def _judge(self, answers: dict[str, Any], awaited: Collection[Any]) -> list[str]:
+        replies = {address: each for address, each in answers.items() if isinstance(each, worker.Activity)}
+        silent = sorted(answers.keys() - replies.keys())
         self._silent = 0 if replies else self._silent + 1
         idle = [address for address, each in replies.items() if len(each.running) < each.threads]
         if replies and (not idle or any(key in awaited for each in replies.values() for key in each.running)):

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -64,28 +63,20 @@ class Placement:
         with contextlib.ExitStack() as stack:
             yield replace(self, kept=functools.cache(lambda: stack.enter_context(self.connect())))
 
-    def connect(self) -> AbstractContextManager[Pool]:
+    @contextlib.contextmanager
+    def connect(self) -> Iterator[Pool]:
         """Reach the workers, starting them if need be."""
         if self.kept is not None:
-            return contextlib.nullcontext(self.kept())
-        if self.client is not None:
-            return contextlib.nullcontext(Pool(self.client, patience=None))
-        return self._started()
+            yield self.kept()
+        elif self.client is not None:
+            yield Pool(self.client, patience=None)
+        else:
+            from runner.engine.clusters.managed import managed_pool
 
-    @contextlib.contextmanager
-    def _started(self) -> Iterator[Pool]:
-        with self._own_pool() as pool:
-            hush(pool.client)
-            yield pool
-
-    def _own_pool(self) -> AbstractContextManager[Pool]:
-        if self.is_local:
-            return local_pool(self.profile)
-        if self.profile.kind == "scheduler":
-            return scheduler_pool(self.profile)
-        from runner.engine.clusters.managed import managed_pool
-
-        return managed_pool(self.profile)
+            start = {"local": local_pool, "scheduler": scheduler_pool}.get(self.profile.kind, managed_pool)
+            with start(self.profile) as pool:
+                hush(pool.client)
+                yield pool
 
 
 def place(

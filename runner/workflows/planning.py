@@ -131,7 +131,7 @@ def make_plan(prepared: Prepared, cells: Survey) -> Plan:
 def check_resources(prepared: Prepared) -> None:
     """Refuse a run that by its plan would not fit this machine's free memory or disk."""
     sweep, cells, storage = prepared.sweep, prepared.cells, prepared.storage
-    check_memory(cells, prepared.request.placement)
+    _check_memory(cells, prepared.request.placement)
     if isinstance(storage, LocalStorage) and not (sweep.stop or prepared.request.searching):
         folder = storage.folder.absolute()
         free = shutil.disk_usage(next(each for each in (folder, *folder.parents) if each.exists())).free
@@ -151,7 +151,7 @@ def _disk_bytes(sweep: Sweep, trials: int) -> int:
     return math.ceil(trials * sum(_STORED_BYTES[variable.type] for variable in sweep.measure.variables))
 
 
-def check_memory(cells: Survey, placement: Placement) -> None:
+def _check_memory(cells: Survey, placement: Placement) -> None:
     available = free_memory()
     if placement.is_local and cells.memory * (placement.cores or 1) > available:
         advice = (

@@ -5,7 +5,7 @@ import contextlib
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from runner.core.errors import InputError, counted
@@ -15,7 +15,7 @@ from runner.core.sweep import Sweep
 from runner.cube.opening import read_root
 from runner.cube.storage import Location
 from runner.cube.storage.locations import storage_at
-from runner.engine.filling import fill
+from runner.engine.filling import Filled, fill
 from runner.engine.progress import Reporter
 from runner.spec.changes import Changes
 from runner.spec.experiment import Experiment
@@ -31,21 +31,14 @@ _MOST_REASONS = 3
 
 
 @dataclass(frozen=True)
-class RunReport:
-    """What a run did, counted in its experiment's feasible trials."""
-
+class RunReport(Filled):
     name: str
     """The experiment's."""
     cube: str
     labels: Labels
     """Of its own cells, which may be only some of the cube's."""
-    computed: int
-    reused: int
-    failed: int
     seconds: float
-    errors: dict[str, int] = field(default_factory=dict)
-    """Each error, with the number of cells in which it was the first."""
-    retries: bool = True
+    retries: bool
     """Whether the next run tries each failed trial again, for which the cube must know them."""
 
 
@@ -195,16 +188,13 @@ def run_prepared(prepared: Prepared, placement: Placement, reporter: Reporter) -
     with prepared.writer() as cube:
         for axis in cube.layout.unsorted_axes:
             reporter.note(f"The stored axis {axis} is not in order. open_cube sorts it; xarray needs sortby.")
-        done = fill(cube, sweep, prepared.cells, placement, reporter, files=prepared.files)
+        done = fill(cube, sweep, prepared.cells, placement, reporter, prepared.files)
     return RunReport(
-        sweep.name,
-        str(prepared.storage),
-        prepared.layout.labels,
-        done.computed,
-        done.reused,
-        done.failed,
-        time.monotonic() - started,
-        done.errors,
+        **vars(done),
+        name=sweep.name,
+        cube=str(prepared.storage),
+        labels=prepared.layout.labels,
+        seconds=time.monotonic() - started,
         retries=sweep.keeps_trials or prepared.request.searching,
     )
 

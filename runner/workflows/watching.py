@@ -144,7 +144,8 @@ def cancel(cube: Location) -> Status:
         return status(cube)
     _await_end(storage, submission)
     if alive and len(open_stored(storage).manifest.runs) == submission.runs:
-        _mark_cancelled(storage, submission)
+        with storage.lock():
+            open_stored(storage).update(submission=replace(submission, cancelled=True))
     return status(cube)
 
 
@@ -209,8 +210,3 @@ def _process_exists(submission: Submitted) -> bool | None:
             abs(process.create_time() - submission.born) < 2 and process.status() != psutil.STATUS_ZOMBIE
         )
     return False
-
-
-def _mark_cancelled(storage: Storage, submission: Submitted) -> None:
-    with storage.lock():
-        open_stored(storage).update(submission=replace(submission, cancelled=True))

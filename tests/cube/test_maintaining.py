@@ -6,6 +6,7 @@ import runner
 from runner.core.errors import AxiomsweepError, IdentityError, InputError
 from runner.cube.opening import open_stored
 from runner.cube.storage.locations import storage_at
+from tests.cube.killing import resumed
 from tests.support import HITS, assert_same_cube
 
 
@@ -57,8 +58,8 @@ def test_conflicting_results_are_refused_and_nothing_is_written(run):
     ],
 )
 @pytest.mark.parametrize("fault", ["damaged", "missing"])
-def test_verify_finds_a_fault_and_repair_lets_a_run_mend_it(key, fault, run, cli):
-    whole, path = run(HITS), Path("cube.zarr", key)
+def test_verify_finds_a_fault_and_repair_lets_a_run_mend_it(key, fault, cube, cli):
+    path = Path("cube.zarr", key)
     assert cli("verify", "cube.zarr").code == 0
     if fault == "missing":
         path.unlink()
@@ -69,4 +70,4 @@ def test_verify_finds_a_fault_and_repair_lets_a_run_mend_it(key, fault, run, cli
     printed = cli("verify", "cube.zarr")
     assert (printed.code, printed.out.splitlines()[0]) == (1, f"{fault}: {key}")
     assert cli("verify", "cube.zarr", "--repair").code == cli("verify", "cube.zarr").code == 0
-    assert_same_cube(run(HITS), whole)
+    assert_same_cube(resumed(HITS), cube)

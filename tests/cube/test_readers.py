@@ -75,8 +75,7 @@ class _Touch:
 
 
 @pytest.mark.parametrize("form", ["ours", "beside ours", "subset"])
-def test_no_codec_runs_code(run, cli, form):
-    run(HITS)
+def test_no_codec_runs_code(cube, cli, form):
     array = {"zarr_format": 2, "shape": [2], "chunks": [2], "dtype": "|O", "order": "C", "fill_value": None}
     array |= {"compressor": None, "filters": [{"id": "pickle"}]}
     root = json.loads(Path("cube.zarr/zarr.json").read_text())
@@ -97,8 +96,7 @@ def test_no_codec_runs_code(run, cli, form):
 
 
 @pytest.mark.parametrize("key", ["hit/c.0.0.0", "state/c.0.0.0", "hit_rate/c.0.0", "n/c"])
-def test_readers_and_run_name_a_lost_chunk(run, key):
-    run(HITS)
+def test_readers_and_run_name_a_lost_chunk(run, cube, key):
     Path("cube.zarr", key).unlink()
     for use in (
         lambda: runner.show("cube.zarr"),

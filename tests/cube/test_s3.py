@@ -1,5 +1,6 @@
 """Cubes on a real MinIO server."""
 
+import os
 import socket
 import threading
 import time
@@ -50,10 +51,16 @@ def endpoint(need, tmp_path_factory):
         yield f"http://127.0.0.1:{port}"
 
 
+def _use(endpoint, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in (KEYS | {"AWS_ENDPOINT_URL": endpoint, "AWS_EC2_METADATA_DISABLED": "true"}).items():
+        monkeypatch.setenv(name, value)
+
+
 @pytest.fixture
 def url(endpoint, monkeypatch):
-    for name, value in (KEYS | {"AWS_ENDPOINT_URL": endpoint}).items():
-        monkeypatch.setenv(name, value)
+    _use(endpoint, monkeypatch)
     return f"s3://bucket/{uuid.uuid4().hex}/cube.zarr"
 
 
@@ -161,14 +168,22 @@ def test_a_renewal_that_is_always_refused_ends_the_run(url, proxy, monkeypatch):
     assert storage.get("late") is None
 
 
+@pytest.fixture(scope="module")
+def finished(endpoint, run):
+    """Return a cube for the tests that must leave it as it is."""
+    with pytest.MonkeyPatch.context() as patch:
+        _use(endpoint, patch)
+        run(HITS, url := "s3://bucket/finished/cube.zarr")
+    return url
+
+
 def contents(url):
     storage = storage_at(url)
     return {key: storage.get(key) for key in storage.keys() if "lease" not in key}  # noqa: SIM118
 
 
-def test_a_chunk_that_cannot_be_read_is_an_error_and_is_kept(url, proxy, run, cli):
-    run(HITS, url)
-    before = contents(url)
+def test_a_chunk_that_cannot_be_read_is_an_error_and_is_kept(finished, proxy, cli):
+    before = contents(url := finished)
     for key in ("hit/c.0.0.0", "state/c.0.0.0", "hit_rate/c.0.0", "gap/c.0"):
         assert key in before
         proxy.rule = lambda method, path, _, key=key: (
@@ -240,7 +255,8 @@ def test_a_lease_whose_answer_is_lost_is_recognised(url, proxy, run):
         return None
 
     proxy.rule = spoil
-    assert_same_cube(run(HITS, url), run(HITS))
+    small = {"measure": "recovery", "seeds": 5, "record": ["ari"]}
+    assert_same_cube(run(small, url), run(small))
     assert len(spoilt) == 2
 
 
@@ -257,8 +273,8 @@ def test_a_short_outage_loses_neither_the_lease_nor_a_write(url, proxy, monkeypa
     assert (storage.get("during"), storage.get("after")) == (b"1", b"2")
 
 
-def test_a_bucket_that_allows_only_get_object_can_be_read(url, proxy, run, cli, monkeypatch):
-    run(HITS, url)
+def test_a_bucket_that_allows_only_get_object_can_be_read(finished, proxy, run, cli, monkeypatch):
+    url = finished
     proxy.rule = lambda method, path, _: "deny" if method != "GET" or "list-type" in path else None
     proxy.hides_absence = True
     monkeypatch.delenv("AWS_ENDPOINT_URL")

@@ -31,17 +31,6 @@ def files(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-@pytest.fixture(scope="module")
-def finished(run, tmp_path_factory):
-    run(HITS, path := tmp_path_factory.mktemp("finished") / "cube.zarr")
-    return path
-
-
-@pytest.fixture
-def cube(finished):
-    shutil.copytree(finished, "cube.zarr")
-
-
 @pytest.mark.parametrize("loss", ["deleted", "moved", "locks deleted"])
 def test_a_writer_that_lost_its_lock_writes_nothing(run, loss):
     old = storage_at("cube.zarr")

@@ -28,7 +28,11 @@ from tests.support import HITS, assert_same_cube, run_sweep, until
 
 EXPERIMENTS = [HITS, HITS | {"keep": "summaries"}, HITS | {"stop": {"half_width": 0.09}, "seeds": 400}]
 _LOCAL = {"processes": False, "host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
-HURRIED = [(watchdog, "QUIET_SECONDS", 2.0), (dispatch, "_RETRY_SECONDS", 0.2)]
+HURRIED = [
+    (watchdog, "QUIET_SECONDS", 2.0),
+    (dispatch, "_RETRY_SECONDS", 0.2),
+    (dispatch, "_SLACK_SECONDS", 2),
+]
 
 
 def napping(experiment, seconds):

@@ -28,7 +28,7 @@ def travelling(run):
 @pytest.fixture
 def long(run):
     """The same without the plug-in, whose processes are slow to start. NAP needs the preload `napping`."""
-    return run(_with_data(6000, seeds=3000, sweep={"seeding": ["uniform", "greedy"]}), "laptop.zarr")
+    return run(_with_data(6000, seeds=12_000, sweep={"seeding": ["uniform", "greedy"]}), "laptop.zarr")
 
 
 @pytest.fixture

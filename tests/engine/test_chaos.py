@@ -38,7 +38,7 @@ def tasks_of(scene):
 
 
 def test_a_task_that_was_repeated_outlives_both_its_workers(run):
-    with chaos.staged(HITS, "chaos.zarr", seconds=2) as (scene, running):
+    with chaos.staged(HITS, "chaos.zarr", seconds=1.5) as (scene, running):
         scene.add(), scene.add()
         until(lambda: all(scene.client.processing().values()))
         scene.freeze(next(iter(scene.good)))
@@ -50,7 +50,7 @@ def test_a_task_that_was_repeated_outlives_both_its_workers(run):
 
 
 def test_the_good_workers_beside_a_refused_one_can_be_replaced(run):
-    with chaos.staged(HITS, "chaos.zarr", seconds=2) as (scene, running):
+    with chaos.staged(HITS, "chaos.zarr", seconds=1.5) as (scene, running):
         scene.add_refused(), scene.add()
         until(lambda: any(each.worker_restrictions for each in tasks_of(scene)))
         scene.retire(next(iter(scene.good)))

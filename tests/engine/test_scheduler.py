@@ -14,7 +14,7 @@ from tests.support import HITS, assert_same_cube, free_port, stored_trials, unti
 
 def test_killed_workers_and_a_killed_scheduler_lose_nothing(start, long):
     first, address = scheduler(start)
-    workers = [start("worker", address, NAP="0.005") for _ in range(2)]
+    workers = [start("worker", address, NAP="0.002") for _ in range(2)]
     command = (AXIOMSWEEP, "run", "sweep.yaml", "--out", "cube.zarr")
     with forked(*command, env={"DASK_SCHEDULER_ADDRESS": address}) as driver:
         until(lambda: stored_trials("cube.zarr"))
@@ -25,7 +25,7 @@ def test_killed_workers_and_a_killed_scheduler_lose_nothing(start, long):
     assert runner.status("cube.zarr").state == "failed"
 
     _, address = scheduler(start)
-    workers, before = [start("worker", address, NAP="0.005") for _ in range(2)], stored_trials("cube.zarr")
+    workers, before = [start("worker", address, NAP="0.002") for _ in range(2)], stored_trials("cube.zarr")
     with forked(*command, env={"DASK_SCHEDULER_ADDRESS": address}) as driver:
         until(lambda: stored_trials("cube.zarr") > before)
         for worker in workers:

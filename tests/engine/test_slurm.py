@@ -50,6 +50,7 @@ PartitionName=closed Nodes={host} State=DRAIN
 NOBODY = 65534
 OPTIONS = {"cores": 1, "memory": "2GB", "walltime": "00:10:00", "scheduler_options": {"host": "127.0.0.1"}}
 OPTIONS["nanny"] = False  # half the interpreters
+PLAIN = {"scheduler_options": {"host": "127.0.0.1", "dashboard": False}}  # which a new driver loads slowly
 POLL = 0.05
 
 
@@ -194,8 +195,8 @@ def test_a_sweep_on_a_hidden_partition_survives_cancelled_jobs_and_a_requeued_dr
     def status():
         return site.axiomsweep("status", CUBE, SQUEUE_STATES="all")
 
-    choose({"queue": "hidden", "worker_extra_args": ["--preload", NAPPING]}, jobs=2)
-    printed = site.axiomsweep("submit", "sweep.yaml", NAP="0.01", SQUEUE_STATES="all")
+    choose(PLAIN | {"queue": "hidden", "worker_extra_args": ["--preload", NAPPING]}, jobs=2)
+    printed = site.axiomsweep("submit", "sweep.yaml", NAP="0.002", SQUEUE_STATES="all")
     assert "Submitted as SLURM job" in printed
     driver = printed.split()[4].rstrip(".")
     until(lambda: stored_trials(CUBE))
@@ -221,10 +222,10 @@ def test_a_sweep_on_a_hidden_partition_survives_cancelled_jobs_and_a_requeued_dr
     until(lambda: not site.jobs())
     assert status().startswith("interrupted")
 
-    choose(adapt={"maximum": 2})
+    choose(PLAIN, adapt={"maximum": 2})
     site.axiomsweep("submit", "sweep.yaml")
     until(lambda: not site.jobs())
-    assert status().startswith("finished: 6,000 of 6,000")
+    assert status().startswith("finished: 24,000 of 24,000")
     assert_same_cube(CUBE, long)
 
 

@@ -1,6 +1,7 @@
 """What a threshold search stores and says about how it ended."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -33,9 +34,15 @@ def test_a_search_with_no_other_axis_stores_the_whole_word(between, outcome, cli
     assert xr.open_zarr("lone.zarr")["outcome"].values.item() == outcome
 
 
+@pytest.fixture(scope="module")
+def lone(client, tmp_path_factory):
+    runner.threshold(SEARCH, path := tmp_path_factory.mktemp("lone") / "lone.zarr", client=client)
+    return path
+
+
 @pytest.mark.parametrize("word", ["found", "failed", "never", "always", "undecided", "infeasible", ""])
-def test_the_lone_letter_of_an_earlier_cube_is_read_as_its_word(word, client):
-    search(client)
+def test_the_lone_letter_of_an_earlier_cube_is_read_as_its_word(word, lone):
+    shutil.copytree(lone, "lone.zarr")
     root = json.loads(Path("lone.zarr/zarr.json").read_text())
     attributes = root["attributes"]
     del attributes["meanings"], attributes["summaries_checksum"]

@@ -1,6 +1,7 @@
 """A cube in a folder. No link leads a read or a write out of it."""
 
 import contextlib
+import itertools
 import os
 import stat
 from collections.abc import Collection, Iterator
@@ -32,8 +33,9 @@ class LocalStorage:
         return LocalStorage, (self._real,)
 
     def get(self, key: str) -> bytes | None:
-        named = os.sep.join([str(self._real), *key_parts(self, key)])  # noqa: PTH118  (pathlib doubles the time)
-        path = os.path.realpath(named)
+        # Every open reads dozens of keys, and pathlib and realpath would take longer than that does.
+        *folders, named = itertools.accumulate([str(self._real), *key_parts(self, key)], os.path.join)
+        path = os.path.realpath(named) if any(map(os.path.islink, [*folders, named])) else named
         if path != named and not Path(path).is_relative_to(self._real):
             raise InputError(
                 f"{self} has a link at {key} that leads out of it. Copy it with `cp -rL`, if you trust it."
