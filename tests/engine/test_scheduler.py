@@ -64,7 +64,7 @@ def test_tls_and_a_scheduler_file(start, travelling, cli):
     assert (refused.code, "Check `tls`" in refused.err) == (1, True)
 
 
-def test_a_worker_with_another_version_is_named_and_kept_out(start, run, cli, monkeypatch):
+def test_a_worker_with_another_version_is_named_and_kept_out(start, run, cli):
     (other := start.folder / "other/numba-0.1.dist-info").mkdir(parents=True)
     (other / "METADATA").write_text("Name: numba\nVersion: 0.1\n")
     _, address = scheduler(start)
@@ -74,9 +74,10 @@ def test_a_worker_with_another_version_is_named_and_kept_out(start, run, cli, mo
     printed = cli("run", write(HITS))
     assert (printed.code, stored_trials("results/sweep.zarr")) == (1, 0)
     assert "has numba 0.1, not" in printed.err
-    start("worker", address)
-    monkeypatch.setenv("DASK_SCHEDULER_ADDRESS", address)
-    assert "kept out of the run" in cli("run", "sweep.yaml").err
+    with forked(AXIOMSWEEP, "run", "sweep.yaml", env={"DASK_SCHEDULER_ADDRESS": address}) as driver:
+        until(lambda: "kept out of the run" in Path("log.txt").read_text())
+        start("worker", address)
+        assert driver.wait() == 0
     assert_same_cube("results/sweep.zarr", run(HITS))
 
 
