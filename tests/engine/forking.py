@@ -62,6 +62,7 @@ class Forker:
 
         hide: a folder that it must not see, which takes root.
         """
+        Path(log).open("a").close()
         pid = self.ask(
             main=main,
             words=[str(word) for word in words],
@@ -118,7 +119,7 @@ def forked(main, *words, **options):
 
 def _become(main, words, log, env, cwd, hide):
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666), 1)
+    os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 1)
     os.dup2(1, 2)
     if hide:
         libc = ctypes.CDLL(None)
