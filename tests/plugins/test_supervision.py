@@ -18,7 +18,8 @@ from runner.core.supervision import Abandoned, abandon_when, job_of, prepare, ru
 from runner.engine.survey import survey
 from runner.spec.experiment import load_sweep
 from runner.workflows import timing
-from tests.support import AXIOMSWEEP, free_port, process, until, write
+from tests.engine.forking import AXIOMSWEEP, DASK, forked
+from tests.support import free_port, process, until, write
 
 UNRULY = """\
 import ctypes, os, re, subprocess, time
@@ -192,24 +193,24 @@ def test_plan_times_a_plug_in(cli):
 
 
 def test_no_process_outlives_a_driver_that_is_killed():
-    with process(*AXIOMSWEEP, "run", write(experiment("hang", [0, 1]))) as driver:
+    with forked(AXIOMSWEEP, "run", write(experiment("hang", [0, 1]))) as driver:
         processes = until(hung) + driver.children(recursive=True)
         driver.send_signal(signal.SIGKILL)
         until(lambda: have_ended(processes), 20)
 
 
 def test_a_nannys_worker_survives_a_crash_and_a_hung_child_ends_with_the_driver():
-    dask, address = (sys.executable, "-m", "dask"), f"tcp://127.0.0.1:{(port := free_port())}"
+    address = f"tcp://127.0.0.1:{(port := free_port())}"
     loopback = ("--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0")
     env = {"DASK_SCHEDULER_ADDRESS": address}
     with (
-        process(*dask, "scheduler", f"--port={port}", *loopback, log="scheduler.txt"),
-        process(*dask, "worker", address, "--nthreads=2", *loopback, log="worker.txt"),
+        forked(DASK, "scheduler", f"--port={port}", *loopback, log="scheduler.txt"),
+        process(sys.executable, "-m", "dask", "worker", address, "--nthreads=2", *loopback, log="worker.txt"),
     ):
-        with process(*AXIOMSWEEP, "run", write(experiment("segfault", [0, 0.2])), env=env) as driver:
+        with forked(AXIOMSWEEP, "run", write(experiment("segfault", [0, 0.2])), env=env) as driver:
             assert driver.wait(120) == 1
         assert "SIGSEGV" in Path("log.txt").read_text()
-        with process(*AXIOMSWEEP, "run", write(experiment("hang", [0, 1]), "hang.yaml"), env=env) as driver:
+        with forked(AXIOMSWEEP, "run", write(experiment("hang", [0, 1]), "hang.yaml"), env=env) as driver:
             processes = until(hung)
             driver.send_signal(signal.SIGKILL)
             until(lambda: have_ended(processes), 60)
