@@ -12,12 +12,19 @@ _SMALL = {"seeds": 4, "sweep": {"k": [3, 20], "case": _CASES}, "fixed": {"n": 12
 _FIND = {"parameter": "gap", "between": [0.1, 30], "rate": 0.97, "precision": 0.3}
 _PLAIN = {"measure": "seeding-hit", "seeds": 5000, "sweep": {"k": [3, 20]}, "fixed": {"n": 12}}
 _ALIKE = ("consistency", "invariance", "richness")
-"""These properties' cubes have the layout of those of `preservation` or `outlier-robustness`."""
+"""The cubes of these properties are laid out alike, so one stands for all."""
 
 
 def experiments():
     measures = [name for name in built_in().names("measure") if not name.endswith(_ALIKE)]
     return {measure: _SMALL | {"measure": measure} for measure in measures} | {
+        "consistency": _SMALL | {"measure": "consistency"},
+        "expected": _SMALL
+        | {
+            "measure": "seeding-hit",
+            "record": ["hit_chance", "expected_seeding_cost"],
+            "bounds": {"mine": {"of": "hit_chance", "at_least": "1 / k"}},
+        },
         "threshold": _PLAIN | {"find": _FIND},
         "summaries": _SMALL | {"measure": "recovery", "keep": "summaries", "seeds": 200},
         "excluded": _SMALL
