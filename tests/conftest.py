@@ -1,3 +1,4 @@
+import contextlib
 import gc
 import os
 import shutil
@@ -9,8 +10,13 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+import runner
+from runner.engine.clusters.pool import Pool
 from runner.kernels.randomness import Draws, Stream
 from runner.plugins import forkserver
+from runner.workflows import connecting
+
+_IN_MEMORY = "/dev/shm"
 
 
 def pytest_configure():
@@ -21,6 +27,10 @@ def pytest_configure():
     # Only a power cut could show the difference. The commands that tests start do wait for the disk.
     os.fsync = lambda _: None
     forkserver._MODULE = "tests.fork_server"
+    with contextlib.suppress(OSError):  # the tests write some hundred thousand small files
+        memory = os.statvfs(_IN_MEMORY)
+        if memory.f_bavail * memory.f_frsize > 2**32 and not memory.f_flag & os.ST_NOEXEC:
+            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", _IN_MEMORY)
 
 
 def pytest_collection_finish():
@@ -66,12 +76,14 @@ def client():
 
 @pytest.fixture(scope="session")
 def run(client):
-    """Return `runner.run` on two shared threads, quiet, with the cube in memory."""
-    import runner
+    """Return `runner.run` on two cores, quiet, with the cube in memory. Those that need Dask share one."""
 
-    return lambda experiment, out="cube.zarr", **options: runner.run(
-        experiment, out, client=client, progress=False, **options
-    ).load()
+    def call(experiment, out="cube.zarr", **options):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(connecting, "local_pool", lambda _: contextlib.nullcontext(Pool(client)))
+            return runner.run(experiment, out, workers=2, progress=False, **options).load()
+
+    return call
 
 
 @pytest.fixture

@@ -2,8 +2,17 @@ from pathlib import Path
 
 import pytest
 
+import runner
 from tests.engine.servers import starter
 from tests.support import SLOW_PLUGIN, write
+
+
+@pytest.fixture(scope="session")
+def run(client):
+    """Here even the shortest run goes through Dask."""
+    return lambda experiment, out="cube.zarr", **options: runner.run(
+        experiment, out, client=client, progress=False, **options
+    ).load()
 
 
 def _with_data(rows, **sections):
