@@ -6,30 +6,34 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
+from scipy.optimize import isotonic_regression
 
 import runner
 from results.publishing import save_figure, save_table, swept
 
 LEVEL = 0.05
-"""The needed ratio is where the rate of violations falls below this for good."""
+"""The needed ratio is where the rate of violations falls below this."""
 
 
-def crossing(rates: np.ndarray, ratios: np.ndarray) -> float:
-    """Return the last ratio at which a curve falls through LEVEL, interpolated in the ratio's logarithm."""
-    known = ~np.isnan(rates)
-    rates, ratios = rates[known], ratios[known]
-    above = np.flatnonzero(rates >= LEVEL)
-    if len(above) == 0 or above[-1] == len(rates) - 1:
+def crossing(overturned: np.ndarray, optima: np.ndarray, ratios: np.ndarray) -> float:
+    """Return the ratio at which the best falling curve passes LEVEL, interpolated in the ratio's logarithm.
+
+    No single cell of 100 seeds shows safely that its rate is below the level. The fit pools those at 0.
+    """
+    known = optima > 0
+    rates = isotonic_regression(overturned[known] / optima[known], weights=optima[known], increasing=False).x
+    above = int((rates >= LEVEL).sum())
+    if above in (0, len(rates)):
         return np.nan
-    pair = [above[-1] + 1, above[-1]]
-    return float(np.exp(np.interp(LEVEL, rates[pair], np.log(ratios[pair]))))
+    pair = [above, above - 1]
+    return float(np.exp(np.interp(LEVEL, rates[pair], np.log(ratios[known][pair]))))
 
 
 def needed(cube: xr.Dataset) -> xr.DataArray:
     """Return the needed ratio, among the optimal partitions if the cube says which they are."""
     fragile = cube["fragile"].where(cube["optimal"] == 1) if "optimal" in cube else cube["fragile"]
-    rates = fragile.sum("seed") / fragile.count("seed")
-    return xr.apply_ufunc(crossing, rates, cube["gap"], input_core_dims=[["gap"], ["gap"]], vectorize=True)
+    counts = fragile.sum("seed"), fragile.count("seed")
+    return xr.apply_ufunc(crossing, *counts, cube["gap"], input_core_dims=[["gap"]] * 3, vectorize=True)
 
 
 def law(cube: xr.Dataset) -> xr.DataArray:
