@@ -50,7 +50,7 @@ def settings(dataset: xr.Dataset, *, defaults: bool = False) -> dict[str, xr.Dat
             own = xr.Variable(values.dims, np.array(texts, object).reshape(values.shape))
             if not (used := is_used(dataset, name)).values.all():
                 own = own.where(used, "")
-            own = own.squeeze()
+            own = own.isel({axis: 0 for axis in own.dims if (own == own.isel({axis: 0})).values.all()})
             found[name] = xr.DataArray(own, {axis: dataset[axis].values for axis in own.dims})
     return found
 

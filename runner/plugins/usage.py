@@ -5,6 +5,7 @@ Python reports each file that it opens. One that a compiled library or another p
 
 import contextlib
 import os
+import re
 import stat
 import sys
 import time
@@ -23,7 +24,8 @@ ELSEWHERE = "…/"
 _OPENING = {"open", "sqlite3.connect", "ctypes.dlopen"}
 _SPAWNING = {"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn"}
 _READERS_OF_SOURCE = {"linecache", "tokenize", "importlib._bootstrap_external", "_frozen_importlib_external"}
-_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib", "/lib", "/usr/share/", "/System/")
+_SYSTEM = re.compile(r"/(proc|sys|dev(?!/shm/)|etc|(usr/)?lib(32|64|exec)?|usr/share|System)/")
+"""People do keep data in /dev/shm."""
 _MOST_CLIMBED = 2
 _CLOCK_TICK = 0.01
 """A file's time stamp can lag behind the clock by so many seconds."""
@@ -153,7 +155,7 @@ def _is_input(path: str) -> bool:
     is_cache = {"__pycache__", "joblib"} & set(Path(path).parts) or any(
         Path(path).is_relative_to(each) for each in kept if each
     )
-    return is_users_file(path) and not (is_cache or path.startswith(_SYSTEM))
+    return is_users_file(path) and not (is_cache or _SYSTEM.match(path))
 
 
 own = Usage()

@@ -12,6 +12,7 @@ import pytest
 import runner
 from runner.cube import provenance
 from runner.measures.batched import BatchedMeasure
+from runner.plugins import usage
 from runner.plugins.decorators import SESSION
 from runner.workflows import repeating
 from tests.support import HITS, assert_same_cube, write
@@ -214,3 +215,11 @@ def test_the_way_forward_that_a_refusal_names_works(cli):
     assert refused.code == 2 and "other contents of skip.txt" in refused.err
     assert cli(*refused.err.split("`")[1].split()[1:]).code == 0
     assert json.loads(cli("run", "sweep.yaml", "--json").out)["computed"] == 40
+
+
+@pytest.mark.parametrize(
+    ("path", "counts"),
+    [("/dev/shm/cut.txt", True), ("/library/cut.txt", True), ("/dev/stdin", False), ("/lib64/a.so", False)],
+)
+def test_a_file_counts_unless_it_is_the_systems(path, counts):
+    assert usage._is_input(path) == counts
