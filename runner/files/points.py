@@ -110,7 +110,7 @@ def _refuse_labels(sheet: Sheet, features: Sequence[int]) -> None:
 def _refuse_weights(sheet: Sheet, features: Sequence[int]) -> None:
     """`weight` may well be a feature beside `height`, but not beside x1 and x2, as our own files have it."""
     names = list(map(sheet.name, features))
-    are_axes = sum(bool(re.fullmatch(r"[xyz]|x\d+", name)) for name in names) == len(names) - 1 > 0
+    are_axes = sum(bool(re.fullmatch(r"[xyz]|x\d+", name.casefold())) for name in names) == len(names) - 1 > 0
     for name in names:
         if name.casefold() in _WEIGHT_TITLES or (name.casefold() == "weight" and are_axes):
             raise InputError(

@@ -141,6 +141,8 @@ def test_the_weights_of_a_saved_instance_are_never_taken_for_a_coordinate():
     saved = ROOT / "results/worst/plain_k2.csv"
     with pytest.raises(runner.InputError, match="seems to hold the points' weights"):
         runner.certify(saved, labels="label")
+    with pytest.raises(runner.InputError, match="seems to hold the points' weights"):
+        runner.certify(pd.read_csv(saved).rename(columns=str.upper), labels="LABEL")
     assert runner.certify(saved, labels="label", weights="weight").verdict == "optimal"
     people = pd.DataFrame({"height": [150, 152, 190, 191], "weight": [50, 52, 90, 93]})
     assert runner.certify(people, k=2).cost == pytest.approx(9)
