@@ -39,9 +39,10 @@ def tasks_of(scene):
 
 def test_a_task_that_was_repeated_outlives_both_its_workers(run):
     with chaos.staged(HITS, "chaos.zarr", seconds=1.5) as (scene, running):
-        scene.add(), scene.add()
-        until(lambda: all(scene.client.processing().values()))
+        scene.add()
+        until(lambda: any(each.state == "processing" and each.dependencies for each in tasks_of(scene)))
         scene.freeze(next(iter(scene.good)))
+        scene.add()  # however late it joins, the run cannot have ended
         until(lambda: any(each.worker_restrictions for each in tasks_of(scene)))
         scene.kill(*scene.good, *scene.frozen)
         scene.add()
