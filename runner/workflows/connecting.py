@@ -71,12 +71,18 @@ class Placement:
         elif self.client is not None:
             yield Pool(self.client, patience=None)
         else:
-            from runner.engine.clusters.managed import managed_pool
-
-            start = {"local": local_pool, "scheduler": scheduler_pool}.get(self.profile.kind, managed_pool)
-            with start(self.profile) as pool:
+            with self._own_pool() as pool:
                 hush(pool.client)
                 yield pool
+
+    def _own_pool(self) -> contextlib.AbstractContextManager[Pool]:
+        if self.is_local:
+            return local_pool(self.profile)
+        if self.profile.kind == "scheduler":
+            return scheduler_pool(self.profile)
+        from runner.engine.clusters.managed import managed_pool
+
+        return managed_pool(self.profile)
 
 
 def place(
